@@ -1,0 +1,1 @@
+"""The built-in briefs, checklists and profiles. Data only."""

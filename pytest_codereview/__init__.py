@@ -1,0 +1,1 @@
+"""Code review as a pytest run."""

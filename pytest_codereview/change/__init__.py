@@ -1,0 +1,1 @@
+"""The change under review, frozen once and read with git plumbing."""

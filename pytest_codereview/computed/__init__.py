@@ -1,0 +1,1 @@
+"""The lenses that need no model."""

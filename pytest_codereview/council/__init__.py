@@ -1,0 +1,1 @@
+"""The model-backed lenses: briefs, routing, prompts and refutation."""

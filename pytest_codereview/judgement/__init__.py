@@ -1,0 +1,1 @@
+"""Findings, adjudication and the verdict, as pure functions."""

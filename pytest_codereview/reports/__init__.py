@@ -1,0 +1,1 @@
+"""One result, written in each format."""
