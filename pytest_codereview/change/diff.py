@@ -1,0 +1,114 @@
+"""Which files and lines differ between two snapshots."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from pytest_codereview.change.git import split_paths
+from pytest_codereview.change.model import FileChange, Hunk
+from pytest_codereview.change.notebooks import is_notebook
+from pytest_codereview.change.snapshot import Entry, Snapshot, split_lines
+
+DIFF = ("diff-tree", "-r", "-M", "-l5000", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+# Sections are told apart by their blobs, since paths in a patch are ambiguous. Content lines cannot
+# match: without context, each begins with `+`, `-` or a backslash.
+PATCH_HEADERS = re.compile(rb"\n(?:index (\w+)\.\.(\w+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)")
+Blobs = tuple[str, str]
+
+
+def changed_files(base: Snapshot, head: Snapshot, paths: Sequence[str] = ()) -> list[FileChange]:
+    trees = (base.tree, head.tree, "--", *(f":(literal){path}" for path in paths))
+    files = list(_records(split_paths(head.repository.run(*DIFF, "--raw", "-z", *trees))))
+
+    def patch(*flags: str) -> dict[Blobs, list[Hunk]]:
+        options = ("-p", "-U0", "--full-index", "--indent-heuristic", "--diff-filter=MR", *flags)
+        return _parse_patch(head.repository.run(*DIFF, *options, *trees))
+
+    edited = {file: blobs for file in files if (blobs := _edited_text_blobs(file, base, head))}
+    hunks = patch() if edited else {}
+    # `*.py -diff` in .gitattributes makes git call text binary.
+    if any(not hunks.get(blobs) for blobs in edited.values()):
+        hunks = patch("--text")
+    return [
+        replace(file, hunks=tuple(hunks.get(edited[file]) or _whole(file, base, head)))
+        if file in edited and not is_notebook(file.path)
+        else replace(file, hunks=tuple(_unpatched(file, base, head)))
+        for file in files
+    ]
+
+
+def _records(fields: list[str]) -> Iterator[FileChange]:
+    rest = iter(fields)
+    for record in rest:
+        old_mode, new_mode, old_blob, new_blob, letter = record[1:].split()
+        old_path = next(rest)
+        yield FileChange(
+            path=next(rest) if letter[0] == "R" else old_path,
+            old_path=old_path,
+            status="added"
+            if letter == "A"
+            else "deleted"
+            if letter == "D"
+            else "renamed"
+            if letter[0] == "R"
+            else "modified",
+            old=None if letter == "A" else Entry(old_mode, old_blob),
+            new=None if letter == "D" else Entry(new_mode, new_blob),
+        )
+
+
+def _edited_text_blobs(file: FileChange, base: Snapshot, head: Snapshot) -> Blobs | None:
+    if not file.old or not file.new or file.old.blob == file.new.blob:
+        return None
+    if base.text(file.old_path) is None or head.text(file.path) is None:
+        return None
+    return file.old.blob, file.new.blob
+
+
+def _parse_patch(patch: bytes) -> dict[Blobs, list[Hunk]]:
+    sections: dict[Blobs, list[Hunk]] = {}
+    current: list[Hunk] = []
+    for header in PATCH_HEADERS.finditer(patch):
+        if header[1]:
+            current = sections[header[1].decode(), header[2].decode()] = []
+        else:
+            current.append(Hunk(_lines(header[3], header[4]), _lines(header[5], header[6])))
+    return sections
+
+
+def _lines(start: bytes, count: bytes | None) -> range:
+    length = int(count or 1)
+    first = int(start) + (length == 0)  # git names the line before a gap
+    return range(first, first + length)
+
+
+def _unpatched(file: FileChange, base: Snapshot, head: Snapshot) -> list[Hunk]:
+    if file.old and file.new and file.old.blob == file.new.blob:
+        return []
+    if file.old and file.new and is_notebook(file.path):
+        return compare_lines(
+            split_lines(base.text(file.old_path) or ""), split_lines(head.text(file.path) or "")
+        )
+    return _whole(file, base, head)
+
+
+def _whole(file: FileChange, base: Snapshot, head: Snapshot) -> list[Hunk]:
+    def all_lines(text: str | None) -> range:
+        return range(1, 1 + text.count("\n") + (not text.endswith("\n"))) if text else range(1, 1)
+
+    removed = all_lines(base.text(file.old_path) if file.old else None)
+    added = all_lines(head.text(file.path) if file.new else None)
+    return [Hunk(removed, added)] if removed or added else []
+
+
+def compare_lines(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
+    return [
+        Hunk(range(old_start + 1, old_stop + 1), range(new_start + 1, new_stop + 1))
+        for tag, old_start, old_stop, new_start, new_stop in difflib.SequenceMatcher(
+            None, old, new
+        ).get_opcodes()
+        if tag != "equal"
+    ]
