@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 MASK = "MASKED_SECRET"
+HEADER = "authorization header"
 
 # Each pattern opens with a literal, which keeps a scan of many megabytes fast.
 TOKENS = {
@@ -27,6 +28,7 @@ TOKENS = {
         "Hugging Face token": r"hf_[A-Za-z0-9]{30,64}",
         "SendGrid key": r"SG\.[\w-]{20,24}\.[\w-]{39,50}",
         "Azure storage key": r"AccountKey=(?P<value>[A-Za-z0-9+/]{40,200}={0,2})",
+        "DigitalOcean token": r"_v1_(?<=do[por]_v1_)(?P<value>[a-f0-9]{64})",
     }.items()
 }
 # These shapes are often harmless, so they are masked but never block a change.
@@ -36,27 +38,43 @@ SUSPECTS = {
         "JSON web token": r"eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{10,2000}",
         "Stripe test key": r"k_test_(?<=[sr]k_test_)(?P<value>[A-Za-z0-9]{20,255})",
         "password in a URL": r"://[^\s:/@\"'`]{0,100}:(?P<value>[^\s/@\"'`]{6,200})@",
-        "authorization header": r"B(?:earer|asic) (?P<value>[\w.~+/-]{20,2000}={0,2})",
+        HEADER: r"B(?:earer|asic) (?P<value>[\w.~+/-]{20,2000}={0,2})",
     }.items()
 }
+# Names are matched by their tails, so that one pattern serves `password`, `Password` and `dbPassword`.
+SECRET_NAMES = (
+    *("assw(?:or)?d", "ASSW(?:OR)?D", "assphrase", "ecret", "ECRET", "oken", "OKEN"),
+    *("wd(?<=[pP]wd)", "PWD", "_(?:pass|PASS|PASSPHRASE|CREDENTIALS?|auth)"),
+    r"(?:ey(?<=[kK]ey)|EY(?<=KEY))(?i:(?<=api...)|(?<=api....)|(?<=access...)|(?<=access....)"
+    r"|(?<=private...)|(?<=private....)|(?<=signing....)|(?<=signing...)|(?<=encryption...)"
+    r"|(?<=encryption....)|(?<=master....)|(?<=license....)|(?<=auth....)|(?<=app....))",
+)
 ASSIGNMENT = re.compile(
-    r"(?:assw(?:or)?d|ASSW(?:OR)?D|assphrase|ecret|ECRET|oken|OKEN|pwd|Pwd|PWD|_PASS|_pass"
-    r"|(?:pi|PI|ccess|CCESS|rivate|RIVATE|igning|IGNING|ncryption|NCRYPTION)[_-]?(?:[kK]ey|KEY))"
+    f"(?:{'|'.join(SECRET_NAMES)})"
     r"(?:[_-]?(?:[kK]ey|KEY|[bB]ase|BASE|[vV]alue|VALUE)){0,2}"
-    r"[\"']?\]?[ \t]{0,8}(?::[ \t]?\w{1,12}[ \t]?=|:=|=>|[:=])[ \t]{0,8}"
-    r"(?:b?(?P<quote>[\"'`])(?P<value>[^\s\"'`]{8,300})(?P=quote)"
-    r"|(?P<bare>[\w+/=!@#%^&*~-]{8,300})(?=[\s;\"']|$))"
+    r"(?:\\?[\"'])?\]?"
+    r"(?P<sign>[ \t]{0,24}(?::[ \t]?\w{1,12}[ \t]?=|:=|=>|[:=])[ \t]{0,24}|>| is | to | |(?<=[\"']), )"
+    r"(?:b?(?P<quote>\\?[\"'`])(?P<value>[^\s\"'`]{8,300}?)(?P=quote)"
+    r"|(?P<bare>[\w+/!@#%^&*~-][\w+/=!@#$%^&*~.?-]{7,300}+)(?=[\s;,\"'}]|\\n|</|$))"
 )
 PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
-KEY_MATERIAL = re.compile(r"(?<![A-Za-z0-9+/\\])[A-Za-z0-9+/]{16,}={0,2}|(?<=\\n)[A-Za-z0-9+/]{16,}={0,2}")
+# A run starts after an escaped line break, or after the `+` that a diff puts in front of it.
+RUN_START = r"(?:(?<=\\n)|(?<=\n\+)|(?<![A-Za-z0-9+/\\])(?!(?<=\n)\+))"
+KEY_LINE = re.compile(RUN_START + r"(?:[A-Za-z0-9+/]|\\/){32,}+={0,2}")
+LAST_KEY_LINE = re.compile(RUN_START + r"[A-Za-z0-9+/]{2,31}+={0,2}(?=\\[rn]|[\"'`,;+\\ \r]*\n| ?$)")
 LONGEST_PRIVATE_KEY = 16_000
+LONGEST_GAP_IN_KEY = 250  # room for a log's prefix, or for the headers of an encrypted key
 PLACEHOLDER = re.compile(
-    r"example|placeholder|changeme|your[_-]|dummy|redacted|masked|xxxx|\*\*\*|\.\.\.|^\$|\$\{|\{\{"
-    r"|^[<{].*[>}]$|%[s(]|^(?:password|secret)$",
+    r"example|placeholder|change_?me|your[_-]|dummy|redacted|masked|xxxx|\*\*\*|\.\.\.|^\$|\$[{(]|\{\{"
+    r"|^[<{\[].*[>}\]]$|%[s(]|^(?:new|old|test|my)?_?(?:pass(?:word|wd)?|secret|token)\d{0,2}$",
     re.IGNORECASE,
 )
 # A name such as `new_password2`, `sha256Token` or `app.auth.v2`: words, with few digits.
-WORDS = re.compile(r"[_/.-]*+(?:(?:[A-Z]?[a-z]++|[A-Z]{2,}+)\d{0,3}+[_/.:-]*+)++")
+WORDS = re.compile(
+    r"[_/.*&@!-]*+(?:(?:[A-Z]?[a-z]++|[A-Z]++(?![a-z])|[A-Z]+(?=[A-Z]))[_.-]?\d{0,4}+[_/.:-]*+)++"
+)
+DIGITS_IN_A_WORD = re.compile(r"\d[A-Za-z]")
+EXPRESSION = re.compile(r"[\\\[\]()]{2}|\{\w*\}|://|\\[dswx]")
 
 
 @dataclass(frozen=True)
@@ -65,18 +83,20 @@ class Secret:
     start: int
     end: int
     certain: bool  # it has the exact shape of a credential
+    continues: bool = False  # a further line of the private key before it
 
 
-def find_secrets(text: str) -> list[Secret]:
+def find_secrets(text: str, *, suspects: bool = True) -> list[Secret]:
     """Every secret in `text`, in order and without overlaps."""
     found = [*_private_keys(text), *_shapes(text, TOKENS, certain=True)]
-    found += [*_shapes(text, SUSPECTS, certain=False), *_assignments(text)]
+    if suspects:
+        found += [*_shapes(text, SUSPECTS, certain=False), *_assignments(text)]
     secrets: list[Secret] = []
     for secret in sorted(found, key=lambda s: (s.start, not s.certain, -s.end)):
         if secrets and secret.start < secrets[-1].end:
             last = secrets[-1]
             named = last if last.certain or not secret.certain else secret
-            secrets[-1] = Secret(named.kind, last.start, max(last.end, secret.end), named.certain)
+            secrets[-1] = replace(named, start=last.start, end=max(last.end, secret.end))
         else:
             secrets.append(secret)
     return secrets
@@ -92,44 +112,74 @@ def mask(text: str) -> str:
 
 def _shapes(text: str, patterns: dict[str, re.Pattern[str]], *, certain: bool) -> Iterator[Secret]:
     for kind, pattern in patterns.items():
+        group = pattern.groupindex.get("value", 0)
         for match in pattern.finditer(text):
-            start, end = match.span("value" if "value" in pattern.groupindex else 0)
-            value, before = text[start:end], text[max(0, start - 2) : start]
-            inside_a_word = before[-1:].isalnum() and before[0] != "\\"
-            if inside_a_word or (not certain and PLACEHOLDER.search(value)):
+            start, end = match.span(group)
+            value, before = text[start:end], text[max(0, start - 3) : start]
+            # `\n` and `%3D` end in a letter, yet start no word.
+            if before[-1:].isalnum() and before[-2:-1] != "\\" and before[0] != "%":
                 continue
-            is_sample = bool(PLACEHOLDER.search(value)) or len(set(value[-16:])) < 4
-            yield Secret(kind, start, end, certain and not is_sample)
+            if not certain:
+                if not PLACEHOLDER.search(value) and not (kind == HEADER and _is_a_name(value)):
+                    yield Secret(kind, start, end, certain=False)
+            elif not _is_a_phrase(value):
+                is_sample = bool(PLACEHOLDER.search(value)) or len(set(value[-16:])) < 4
+                yield Secret(kind, start, end, not is_sample)
+
+
+def _is_a_phrase(value: str) -> bool:
+    """Such as the CSS class `xapp-navigation-header-title`."""
+    return bool(re.fullmatch(r"[a-z]{1,15}(?:[-_.][a-z]{1,15}){3,}", value))
+
+
+def _is_a_name(value: str) -> bool:
+    if not WORDS.fullmatch(value) or len(DIGITS_IN_A_WORD.findall(value)) > 1:
+        return False
+    return len(value) < 16 or not 0.3 < sum(map(str.isupper, value)) / len(value) < 0.7
 
 
 def _assignments(text: str) -> Iterator[Secret]:
     for match in ASSIGNMENT.finditer(text):
         group = "value" if match["value"] else "bare"
-        if _looks_generated(match[group], quoted=group == "value"):
+        value, sign = match[group], match["sign"]
+        if PLACEHOLDER.search(value) or EXPRESSION.search(value) or not any(map(str.isalpha, value)):
+            continue
+        name = text[max(0, match.start() - 3) : match.start("sign")]
+        # `DB_PASSWORD=hunter22` is a setting; `password=hunter22` may pass a variable.
+        is_setting = sign == "=" and name.isupper()
+        is_literal = is_setting or (group == "value" and sign.strip() not in ("", ","))
+        is_password = "assw" in name.lower()
+        if _looks_generated(value, is_literal=is_literal, is_password=is_password):
             yield Secret("password or key", *match.span(group), certain=False)
 
 
-def _looks_generated(value: str, *, quoted: bool) -> bool:
+def _looks_generated(value: str, *, is_literal: bool, is_password: bool) -> bool:
     """Tell a credential from the names, paths and templates that ordinary code assigns."""
-    if PLACEHOLDER.search(value) or "://" in value or not any(map(str.isalpha, value)):
+    if not value.isascii() or "==" in value.rstrip("="):
         return False
-    has_digit = any(map(str.isdigit, value))
-    capitals = sum(map(str.isupper, value)) / len(value)
-    if not has_digit:
-        return len(value) >= 20 and 0.3 < capitals < 0.7 and value.isalpha()
-    if quoted and re.fullmatch(r"[A-Za-z0-9]+", value):
+    if not any(map(str.isdigit, value)):
+        if is_literal and is_password and re.fullmatch(r"[A-Za-z][A-Za-z!@#$&*]+[!@#$&*][A-Za-z]*", value):
+            return True
+        return len(value) >= 20 and 0.3 < sum(map(str.isupper, value)) / len(value) < 0.7 and value.isalpha()
+    if is_literal and (value.isalnum() or (is_password and not re.search(r"[_./]", value))):
         return True
-    return not WORDS.fullmatch(value) and not re.search(r"[\\\[\]()]{2}|\{\w*\}", value)
+    return not _is_a_name(value)
 
 
 def _private_keys(text: str) -> Iterator[Secret]:
-    for header in PRIVATE_KEY.finditer(text):
-        limit = header.end() + LONGEST_PRIVATE_KEY
+    headers = list(PRIVATE_KEY.finditer(text))
+    for index, header in enumerate(headers, 1):
+        following = headers[index].start() if index < len(headers) else len(text)
+        limit = min(following, header.end() + LONGEST_PRIVATE_KEY)
         footer = text.find("-----END", header.end(), limit)
-        position = header.end()
-        for index, line in enumerate(KEY_MATERIAL.finditer(text, position, limit if footer < 0 else footer)):
+        position, continues = header.end(), False
+        for line in KEY_LINE.finditer(text, position, limit if footer < 0 else footer):
             # Code that only mentions the header has no key material close behind it.
-            if line.start() - position > (30 if index else 120) or (not index and len(line[0]) < 40):
+            if line.start() - position > LONGEST_GAP_IN_KEY:
                 break
-            yield Secret("private key", *line.span(), certain=True)
-            position = line.end()
+            if continues or (len(line[0]) >= 40 and not _is_a_name(line[0])):
+                yield Secret("private key", *line.span(), certain=True, continues=continues)
+                position, continues = line.end(), True
+        is_closed = continues and 0 <= footer - position <= 2 * LONGEST_GAP_IN_KEY
+        if is_closed and (last := LAST_KEY_LINE.search(text, position, footer)) and len(last[0]) % 4 == 0:
+            yield Secret("private key", *last.span(), certain=True, continues=True)
