@@ -72,9 +72,7 @@ def freeze(repository: Repository, target: Target, options: Options, exclusions:
     head = Snapshot(repository, tree, exclusions.never_send)
     for path in paths:
         if path != "." and path not in head.entries and not head.paths_under(path):
-            raise ReviewError(
-                f"--review-path: '{path}' holds no file of {target.head}. Check or `git add` it."
-            )
+            raise ReviewError(f"--review-path: '{path}' holds no file. Check it, or `git add` it.")
     files = tuple(exclusions.apply(file, base, head) for file in changed_files(base, head, paths))
     if not files and target.build.pull_request and target.head not in (WORKING_TREE, STAGED):
         raise ReviewError(
