@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_codereview.judgement.result import GateResult
@@ -15,6 +15,8 @@ class GateRun:
     declares_report: bool = False
     report: bytes | None = None  # what this run wrote to its declared report; not masked
     report_problem: str | None = None  # why a declared report is missing, stale or too large
+    log_file: Path | None = None  # the whole output, masked
+    credentials: tuple[str, ...] = field(default=(), repr=False)  # to mask in anything taken from `report`
 
 
 @dataclass(frozen=True, kw_only=True)
