@@ -106,3 +106,17 @@ class Backend(Protocol):
 
     def send(self, request: Request, *, timeout: float, on_first_content: Callable[[], None]) -> Reply:
         """Make exactly one attempt, within `timeout` seconds. The caller retries and budgets."""
+
+
+NO_TOOLS_NOTE = "No tools are available for this request. Answer from the text that you were given."
+
+
+def estimated_usage(request: Request, reply_characters: int, reason: str) -> Usage:
+    """For a backend that cannot measure. The cost stays unknown; the estimate lets a token budget work."""
+    return Usage(
+        requests=1,
+        input_tokens=request.input_tokens,
+        output_tokens=reply_characters // CHARACTERS_PER_TOKEN,
+        cost_usd=None,
+        cost_unknown_reason=f"{reason}, so token counts are estimates",
+    )
