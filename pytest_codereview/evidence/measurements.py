@@ -30,6 +30,7 @@ class TestRun:
     started: float  # seconds since the epoch; an older coverage file is stale
     passed: frozenset[str] = frozenset()  # node ids
     coverage_file: Path | None = None  # pytest-cov's data file, when it measured this run
+    coverage_config: Path | None = None  # `--cov-config`, when it names a file
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from pytest_codereview.change.snapshot import Snapshot, decode
+from pytest_codereview.change.snapshot import Snapshot, WorkingFiles, decode
 
 LARGEST_REPORT_BYTES = 50_000_000
 COVERAGE_START = re.compile(r"\A\s*<|^(?:TN|SF):", re.MULTILINE)
@@ -28,6 +28,14 @@ def is_coverage(report: bytes) -> bool:
 
 def is_absolute(path: str) -> bool:
     return bool(re.match(r"/|[A-Za-z]:/", path))
+
+
+def is_as_reviewed(head: Snapshot, path: str) -> bool:
+    """Tools read the file on disk, so their line numbers hold only if it is the reviewed one."""
+    try:
+        return WorkingFiles(head.repository.root).text(path) == head.text(path)
+    except OSError:
+        return False
 
 
 class Locator:
