@@ -96,6 +96,8 @@ def _prepare(out: Path) -> None:
                 raise ReviewError(
                     f"{out / name} was not written by a review, and would be lost. Move it, or {_ELSEWHERE}."
                 )
+    elif (out / ".gitignore").is_symlink():
+        (out / ".gitignore").unlink()  # git would not read it
     # By name, never `*`: the folder may hold other files, now or later.
     ignored = "".join(
         f"/{name}\n" for name in (".gitignore", *_REPORTS, *_OTHER_FILES, "proofs/__pycache__/")

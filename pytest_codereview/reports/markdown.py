@@ -86,7 +86,7 @@ def _listing(text: str, language: str = "") -> str:
 
 def _finding_row(finding: Finding) -> list[str]:
     title = f"{_short(finding.title)} ({inline(finding.lens)}, {code(finding.id)})"
-    return [finding.severity, code(clip(finding.location, LONGEST_CELL)), title]
+    return [finding.severity, code(clip(wording.place(finding), LONGEST_CELL)), title]
 
 
 def _dropped_row(finding: Finding) -> list[str]:

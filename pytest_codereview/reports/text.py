@@ -25,7 +25,8 @@ def visible(text: str) -> str:
 
 def _spell_out(match: re.Match[str]) -> str:
     character, before = match[0], match.string[match.start() - 1 : match.start()]
-    is_spelling = character in _JOINERS and not before.isascii()  # as in Persian, and in emoji
+    # Persian and emoji are spelt with joiners.
+    is_spelling = character in _JOINERS and before.isprintable() and not before.isascii()
     if character.isprintable() or is_spelling or unicodedata.category(character) == "Zs":
         return character
     return character.encode("unicode_escape").decode()

@@ -86,7 +86,7 @@ def proof_text(finding: Finding) -> str:
     if not (proof := finding.proof):
         return ""
     saved = f" (saved as {proof.saved_as})" if proof.saved_as else ""
-    return f"{'proved' if proof.proved else 'not proved'}: {proof.reason}{saved}"
+    return f"{'' if proof.proved else 'not proved: '}{proof.reason}{saved}"
 
 
 def brief(finding: Finding) -> str:
@@ -166,12 +166,12 @@ def lenses_by_cause(result: Result, outcome: LensOutcome) -> dict[str, list[str]
 
 
 def coverage_text(result: Result) -> str:
-    reviewed = sum(file.review == "reviewed" for file in result.files)
+    files = Counter(file.review for file in result.files)
+    excluded = f", {files['excluded']:,} excluded" if files["excluded"] else ""
     lenses = sum(lens.finished for lens in result.lenses)
     gates = [gate for gate in result.gates if gate.outcome in ("pass", "fail", "timeout")]
-    depth = f" at depth {result.depth}" if result.depth else ""
     tests = "; no tests ran in this session" if all(gate.declared for gate in gates) else ""
     return (
-        f"{reviewed:,} of {counted(len(result.files), 'file')} reviewed; "
-        f"{counted(lenses, 'lens')}{depth} and {counted(len(gates), 'gate')} finished{tests}"
+        f"{files['reviewed']:,} of {counted(len(result.files), 'file')} reviewed{excluded}; "
+        f"{counted(lenses, 'lens')} and {counted(len(gates), 'gate')} finished{tests}"
     )
