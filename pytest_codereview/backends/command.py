@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import tempfile
 import threading
@@ -134,7 +135,7 @@ def _split(line: str) -> list[str]:
         raise ReviewError(f"--review-command cannot be split: {error}. Check its quotes.") from None
     if not argv or not argv[0]:
         raise ReviewError(f"The command backend needs a program. Set --review-command or {COMMAND_VARIABLE}.")
-    if "=" in Path(argv[0]).name or {"|", "||", "&&", ";", "<", ">"} & set(argv):
+    if re.match(r"\w+=", argv[0]) or {"|", "||", "&&", ";", "<", ">"} & set(argv):
         raise ReviewError(
             "--review-command is not run by a shell. Put variables, pipes and redirections in a script."
         )

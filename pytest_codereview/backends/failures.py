@@ -70,8 +70,9 @@ class Failures:
         if "Illegal header value" in str(error.__cause__):
             problem = "A credential or custom header holds a line break or a stray space"
             return BackendError(f"{problem}. {self.platform.set_up}.", fatal=True)
+        cause = quoted(str(error.__cause__ or error), os.environ)
         return BackendError(
-            f"The connection to {self.destination} failed: {quoted(str(error.__cause__ or error), os.environ)}. "
+            f"The connection to {self.destination} failed: {cause}. "
             f"Check the network, any proxy and {self.platform.url_variable}, then run the review again.",
             retryable=True,
         )

@@ -84,7 +84,7 @@ class StreamedReply:
 
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._started = False
+        self.has_started = False
         self._stopped = False
         self._blocks: dict[int, Json] = {}
         self._pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
@@ -106,7 +106,7 @@ class StreamedReply:
             case "content_block_start":
                 self._blocks[event["index"]] = event["content_block"]
             case "message_start":
-                self._started = True
+                self.has_started = True
                 self._count(event["message"])
             case "message_delta":
                 self._ending = event["delta"]
@@ -120,7 +120,7 @@ class StreamedReply:
 
     @property
     def usage(self) -> Usage:
-        if not self._started:
+        if not self.has_started:
             return Usage(requests=1)
         usage = Usage(
             requests=1,

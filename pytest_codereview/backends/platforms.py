@@ -29,8 +29,8 @@ class Platform:
         return url or None
 
     def destination(self, environment: Mapping[str, str]) -> str:
-        if url := self.base_url(environment):
-            return f"{self.title} at {_origin(url)}"
+        if origin := _origin(self.base_url(environment) or ""):
+            return origin
         place = next(filter(None, map(environment.get, self.place_variables)), None)
         return f"{self.title} ({place})" if place else self.title
 

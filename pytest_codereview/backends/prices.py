@@ -4,30 +4,41 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from pytest_codereview.config import CONFIG_PATH, Price
 from pytest_codereview.judgement.result import Usage
 
-# List prices of January 2027. docs/backends.md says where they come from.
+
+@dataclass(frozen=True, kw_only=True)
+class ListPrice:
+    """US dollars per million tokens, like the `Price` that a configuration can give."""
+
+    input: float
+    output: float
+    cache_write: float | None = None
+    cache_read: float | None = None
+
+
+# As of January 2027. docs/backends.md says where they come from.
 PRICES = {
-    "claude-fable-5-2": Price(input=8, output=40, cache_read=0.20),
-    "claude-fable-5-1": Price(input=10, output=50, cache_read=0.25),
-    "claude-opus-5-6": Price(input=4, output=20, cache_read=0.20),
-    "claude-opus-5-5": Price(input=4, output=20, cache_read=0.20),
-    "claude-opus-5": Price(input=5, output=25),
-    "claude-sonnet-5-6": Price(input=2, output=10, cache_read=0.10),
-    "claude-sonnet-5-5": Price(input=2, output=10, cache_read=0.10),
-    "claude-sonnet-5": Price(input=2, output=10),
-    "claude-sonnet-4-6": Price(input=3, output=15),
-    "claude-haiku-5-5": Price(input=0.10, output=0.50),
-    "claude-haiku-4-5": Price(input=1, output=5),
+    "claude-fable-5-2": ListPrice(input=8, output=40, cache_read=0.20),
+    "claude-fable-5-1": ListPrice(input=10, output=50, cache_read=0.25),
+    "claude-opus-5-6": ListPrice(input=4, output=20, cache_read=0.20),
+    "claude-opus-5-5": ListPrice(input=4, output=20, cache_read=0.20),
+    "claude-opus-5": ListPrice(input=5, output=25),
+    "claude-sonnet-5-6": ListPrice(input=2, output=10, cache_read=0.10),
+    "claude-sonnet-5-5": ListPrice(input=2, output=10, cache_read=0.10),
+    "claude-sonnet-5": ListPrice(input=2, output=10),
+    "claude-sonnet-4-6": ListPrice(input=3, output=15),
+    "claude-haiku-5-5": ListPrice(input=0.10, output=0.50),
+    "claude-haiku-4-5": ListPrice(input=1, output=5),
 }
 # A prompt of more than this many tokens makes the whole request dearer.
-LONG_PROMPT_PRICES = {"claude-haiku-5-5": (100_000, Price(input=0.50, output=2.50))}
+LONG_PROMPT_PRICES = {"claude-haiku-5-5": (100_000, ListPrice(input=0.50, output=2.50))}
 CACHE_WRITE_MULTIPLE = 1.25
 CACHE_READ_MULTIPLE = 0.1
-# For example `us.anthropic.claude-haiku-4-5-20251001-v1:0`, in an ARN or not, and `claude-haiku-4-5@20251001`.
+# Such as `us.anthropic.claude-haiku-4-5-20251001-v1:0`, in an ARN or not, and `claude-haiku-4-5@20251001`.
 CLOUD_SPELLING = re.compile(r"(?:.*[./])?(claude-[a-z0-9-]+?)(?:[-@]\d{8})?(?:-v\d+(?::\d+)?)?")
 
 
@@ -52,7 +63,7 @@ def priced(usage: Usage, model: str, overrides: Mapping[str, Price]) -> Usage:
     return replace(usage, cost_usd=round(millionths / 1_000_000, 8))
 
 
-def _price(model: str, prompt_tokens: int, overrides: Mapping[str, Price]) -> Price | None:
+def _price(model: str, prompt_tokens: int, overrides: Mapping[str, Price]) -> Price | ListPrice | None:
     name = match[1] if (match := CLOUD_SPELLING.fullmatch(model)) else model
     if override := overrides.get(model) or overrides.get(name):
         return override

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import importlib
+import os
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -68,6 +69,9 @@ class SdkBackend:
             importlib.import_module(module)
         import anthropic
 
+        # CI systems set an undefined variable to nothing, which the SDK would take for an address.
+        if not os.environ.get(self._platform.url_variable, "").strip():
+            os.environ.pop(self._platform.url_variable, None)
         make: Callable[..., Anthropic] = getattr(anthropic, self._platform.client_class)
         # Local servers close connections that they promised to keep, and without TLS a new one is cheap.
         headers = {"Connection": "close"} if (self._base_url or "").startswith("http:") else None
@@ -92,6 +96,8 @@ class SdkBackend:
             with self._open(client, attempt) as stream:
                 attempt.was_sent = True
                 attempt.read(stream)
+            if not attempt.reply.has_started:
+                raise self._failures.of_format()
             return attempt.reply.finish()
         except BackendError:
             raise
