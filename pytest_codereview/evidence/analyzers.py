@@ -131,20 +131,20 @@ def _attributed(alerts: list[Alert], file: FileChange, run: GateRun, change: Cha
     hidden = (*run.credentials, *(text[secret.start : secret.end] for secret in find_secrets(text)))
     findings = []
     for alert in alerts:
-        if span := _span(alert, file, len(lines)):
+        if span := _span(alert, file, lines):
             excerpt = "\n".join(lines[span.start - 1 : span.stop - 1])
             findings.append(_finding(alert, run, hidden, file=file.path, line=span.start, excerpt=excerpt))
     return findings
 
 
-def _span(alert: Alert, file: FileChange, length: int) -> range:
+def _span(alert: Alert, file: FileChange, lines: list[str]) -> range:
     """The lines to quote, from the first changed one that the result covers. Empty if it covers none."""
     if not alert.line:
-        return range(1, 2) if file.status == "added" and length else range(0)
-    stop = min(alert.end_line, length) + 1
+        return range(1, 2) if file.status == "added" and lines else range(0)
+    stop = min(alert.end_line, len(lines)) + 1
     for hunk in file.hunks:
-        first = max(alert.line, hunk.added.start)
-        if first < min(stop, hunk.added.stop):
+        if changed := range(max(alert.line, hunk.added.start), min(stop, hunk.added.stop)):
+            first = next((line for line in changed if lines[line - 1].strip()), changed.start)
             return range(first, min(stop, first + MOST_EXCERPT_LINES))
     return range(0)
 

@@ -65,7 +65,7 @@ def _settings(tests: TestRun) -> Coverage:
 def _file(
     data: CoverageData, names: list[str], file: Path, settings: Coverage, rootdir: Path
 ) -> FileCoverage:
-    omitted = settings.config.report_omit
+    omitted = settings.config.report_omit or ()
     if any(fnmatch(str(file), pattern) or fnmatch(str(file), str(rootdir / pattern)) for pattern in omitted):
         return FileCoverage({})
     reporter = PythonFileReporter(str(file), settings)

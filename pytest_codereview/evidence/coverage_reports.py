@@ -49,7 +49,7 @@ def _read_lcov(text: str) -> CoverageReport:
                 _record(lines, number, hits)
             except ValueError:
                 raise ReviewError(
-                    f"line {position} of the LCOV report should be `DA:LINE,COUNT`, after `SF:`. Write it again"
+                    f"line {position} of the LCOV report is not `DA:LINE,COUNT` after `SF:`. Write it again"
                 ) from None
     if lines is not None:
         raise ReviewError("the LCOV report ends in the middle of a record. Write it again")

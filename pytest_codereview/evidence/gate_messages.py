@@ -9,7 +9,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from pytest_codereview.change.model import Change
@@ -38,23 +38,23 @@ RUN_SPECIFIC = {
 def messages_of(run: GateRun, change: Change, locator: Locator) -> str:
     """What the gate said of changed files and, if it failed, as much of the rest as fits."""
     names = _Names(change, locator, run.cwd)
-    preferred: list[str] = []
-    others: list[str] = []
+    preferred: list[tuple[int, str]] = []
+    others: list[tuple[int, str]] = []
+    numbers, is_withheld = count(), False
     for block in _blocks(_lines(run), names.has_file):
         files = names.files_in(block[0]) or (names.files_in(block[1]) if _points(block[1:2]) else set())
-        if not all(map(change.head.may_send, files)):
-            continue
+        # What follows a never-send file's name may be about it, until another file is named.
+        is_withheld = not all(map(change.head.may_send, files)) if files else is_withheld
         is_located = len(block) > 1 or POSITION.search(block[0])
         is_preferred = is_located and any(path in names.reviewable for path in files)
-        if is_preferred or run.result.outcome == "fail":
-            (preferred if is_preferred else others).extend(block)
+        if not is_withheld and (is_preferred or run.result.outcome == "fail"):
+            (preferred if is_preferred else others).extend((next(numbers), line) for line in block)
     steady = _steadier(change.repository.root)
-    shown = _fitting(map(steady, preferred), MOST_CHARACTERS)
-    room = MOST_CHARACTERS - sum(map(len, shown))
-    first = _fitting(map(steady, others), room // 2)
-    last = _fitting(map(steady, reversed(others[len(first) :])), room // 2)[::-1]
-    missing = len(preferred) + len(others) - len(shown) - len(first) - len(last)
-    lines = [*shown, *first, *["[more lines are not shown]"] * bool(missing), *last]
+    shown = _fitting(preferred, MOST_CHARACTERS, steady)
+    room = MOST_CHARACTERS - sum(map(len, shown.values()))
+    shown |= _fitting(others, room // 2, steady) | _fitting(reversed(others), room // 2, steady)
+    lines = [line for _, line in sorted(shown.items())]
+    lines += ["[other lines are not shown]"] * (len(shown) < len(preferred) + len(others))
     return "\n".join(_without_quotes(lines, change, names.withheld))
 
 
@@ -139,13 +139,14 @@ def _steadier(root: Path) -> Callable[[str], str]:
     return steady
 
 
-def _fitting(lines: Iterable[str], room: int) -> list[str]:
-    fitting = []
-    for line in lines:
+def _fitting(lines: Iterable[tuple[int, str]], room: int, steady: Callable[[str], str]) -> dict[int, str]:
+    fitting = {}
+    for number, line in lines:
+        line = steady(line)
         room -= len(line) + 1
         if room < 0:
             break
-        fitting.append(line)
+        fitting[number] = line
     return fitting
 
 

@@ -17,6 +17,7 @@ from pytest_codereview.config import Gate
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.evidence.measurements import GateRun
 from pytest_codereview.evidence.report_files import LARGEST_REPORT_BYTES, is_coverage
+from pytest_codereview.evidence.sarif import read_sarif
 from pytest_codereview.evidence.tool_output import (
     clean,
     clean_pieces,
@@ -53,7 +54,9 @@ def run_gate(gate: Gate, *, root: Path, environment: Mapping[str, str], out: Pat
     except ReviewError as error:
         reason = str(error)
     except OSError as error:
-        reason = f"could not run: {error}. Check that {out} and the temporary folder have room and are writable"
+        reason = (
+            f"could not run: {error}. Check that {out} and the temporary folder have room and are writable"
+        )
     return replace(unfinished, result=replace(unfinished.result, reason=one_line(reason, credentials)))
 
 
@@ -81,11 +84,15 @@ def _run(gate: Gate, run: GateRun, root: Path, environment: Mapping[str, str], o
                 errors = head_and_tail(_logged(clean_pieces(stderr, run.credentials), log_file))
                 shown = f"{shown}\n{errors}" if rows is None else errors
     output = head_and_tail(chain(rows or (), [shown]))
-    result = replace(run.result, outcome=outcome, reason=reason, seconds=ended.seconds, output=output, log=log)
+    result = replace(
+        run.result, outcome=outcome, reason=reason, seconds=ended.seconds, output=output, log=log
+    )
     return replace(run, result=result, report=report, report_problem=problem, log_file=out / log)
 
 
-def _start(gate: Gate, cwd: Path, environment: Mapping[str, str], stdout: IO[bytes], stderr: IO[bytes]) -> Exit:
+def _start(
+    gate: Gate, cwd: Path, environment: Mapping[str, str], stdout: IO[bytes], stderr: IO[bytes]
+) -> Exit:
     variables = untrusted_environment(environment, gate.pass_env)
     # Last, so that it finds an unactivated virtualenv's tools and overrides nobody's.
     folders = (variables.get("PATH", os.defpath), sysconfig.get_path("scripts"))
@@ -168,8 +175,6 @@ def _logged(pieces: Iterable[str], log: IO[str]) -> Iterator[str]:
 
 def _readable(report: bytes, cwd: Path, root: Path, credentials: Sequence[str]) -> list[str] | None:
     """Lines that show the report to a person. None when it cannot be read, so that it is shown as it is."""
-    from pytest_codereview.evidence.sarif import read_sarif
-
     if is_coverage(report):
         return []
     try:

@@ -47,18 +47,22 @@ def clean_pieces(stream: IO[bytes], credentials: Sequence[str]) -> Iterator[str]
     held = ""
     while piece := reader.read(PIECE_CHARACTERS):
         held += piece
-        cut = _safe_cut(held) if len(piece) == PIECE_CHARACTERS else len(held)
+        cut = _safe_cut(held, credentials) if len(piece) == PIECE_CHARACTERS else len(held)
         yield clean(held[:cut], credentials)
         held = held[cut:]
     reader.detach()
     yield clean(held, credentials)
 
 
-def _safe_cut(text: str) -> int:
-    boundaries = (text.rfind(separator, -PIECE_CHARACTERS // 2) + 1 for separator in '\n,;" ')
-    cut = next(filter(None, boundaries), len(text))
-    keys = list(PRIVATE_KEY.finditer(text, max(0, cut - LONGEST_PRIVATE_KEY)))
-    return min(cut, keys[-1].start()) if keys else cut
+def _safe_cut(text: str, credentials: Sequence[str]) -> int:
+    """A little before the end, so that whatever starts before the cut can be seen whole."""
+    last = len(text) - PIECE_CHARACTERS // 8
+    boundaries = (text.rfind(separator, last // 2, last) + 1 for separator in '\n,;" ')
+    cut = next(filter(None, boundaries), last)
+    keys = [key.start() for key in PRIVATE_KEY.finditer(text, max(0, cut - LONGEST_PRIVATE_KEY))]
+    values = [text.find(value, max(0, cut - len(value)), cut + len(value)) for value in credentials]
+    open_keys = [start for start in keys if start < cut][-1:]
+    return min([cut, *open_keys, *(start for start in values if start >= 0)])
 
 
 def head_and_tail(pieces: Iterable[str]) -> str:

@@ -1,0 +1,222 @@
+"""Runs chosen tests in a temporary copy of a snapshot, apart from the user's working tree."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from pytest_codereview import trial_probe
+from pytest_codereview.change.git import split_paths
+from pytest_codereview.change.snapshot import Entry, Snapshot
+from pytest_codereview.errors import ReviewError
+from pytest_codereview.evidence.tool_output import clean, clean_pieces, credential_values, head_and_tail
+from pytest_codereview.processes import run_process, untrusted_environment
+
+# `assertion` and `exception` arose in the test's body; `error` in collection, an import or a fixture.
+Outcome = Literal["passed", "assertion", "exception", "error", "skipped", "timeout", "not-run"]
+# New content, a file that git already holds, or None to delete.
+Overlay = Mapping[str, bytes | Entry | None]
+# Given the argv, the one folder that the trial writes to and its working folder, returns the argv to run.
+Wrap = Callable[[Sequence[str], Path, Path], Sequence[str]]
+# What a build leaves beside the source. Other ignored files may be private, and are not copied.
+BUILT_FILE = re.compile(r"(?:\.(?:so|pyd|dylib)|(?:^|/)_{0,2}version_{0,2}\.py|_pb2(?:_grpc)?\.py)$")
+LARGEST_RECORD_BYTES = 20_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    node_id: str = ""
+    outcome: Outcome = "not-run"
+    exception: str = ""  # the type's name
+    message: str = ""  # masked
+    raised_at: str = ""  # the innermost `path:line` inside the repository
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in ("assertion", "exception", "error")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    cases: tuple[Case, ...] = ()  # at least one for each id that was asked for, unless there is a problem
+    problem: str | None = None  # why nothing can be told; there are then no cases
+    output: str = ""  # pytest's own, bounded and masked
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Event(Case):
+    event: str
+    what: str = ""
+
+
+def run_trial(
+    snapshot: Snapshot,
+    node_ids: Sequence[str],
+    *,
+    environment: Mapping[str, str],
+    overlay: Overlay | None = None,
+    rootdir: str = ".",
+    timeout: float = 120,
+    stop_at_failure: bool = False,
+    wrap: Wrap | None = None,
+) -> Trial:
+    """`rootdir` and the overlay's paths start from the repository's root, and node ids from `rootdir`.
+
+    An id may name a file, a class or a function, and then stands for every case in it.
+    """
+    try:
+        with tempfile.TemporaryDirectory(prefix="codereview-trial-", ignore_cleanup_errors=True) as name:
+            folder = Path(name).resolve()
+            copy = _make_copy(_overlaid(snapshot, overlay or {}, folder), folder, node_ids, stop_at_failure)
+            files = sorted({node_id.partition("::")[0] for node_id in node_ids})
+            files = [f"./{file}" for file in files if (copy / rootdir / file).exists()]
+            if not files:
+                return Trial(
+                    cases=tuple(Case(node_id=node_id, message="no such file") for node_id in node_ids)
+                )
+            argv: Sequence[str] = [
+                *(
+                    sys.executable,
+                    "-m",
+                    "pytest",
+                    "-p",
+                    "sitecustomize",
+                    "--rootdir=.",
+                    "--color=no",
+                    "--tb=short",
+                ),
+                *("--continue-on-collection-errors", f"--basetemp={folder / 'temporary'}", *files),
+            ]
+            argv = wrap(argv, folder, copy / rootdir) if wrap else argv
+            return _run(
+                argv, node_ids, folder=folder, cwd=copy / rootdir, environment=environment, timeout=timeout
+            )
+    except (ReviewError, OSError) as error:
+        return Trial(problem=f"the tests could not be started in a copy: {error}")
+
+
+def _overlaid(snapshot: Snapshot, overlay: Overlay, folder: Path) -> Snapshot:
+    """Built as a git tree, so that no file is ever written through a link."""
+    repository, index, rows = snapshot.repository, folder / "index", []
+    repository.run("read-tree", "--no-sparse-checkout", snapshot.tree, index=index)
+    for path, content in sorted(overlay.items(), key=lambda item: item[1] is not None):
+        if {"", ".", "..", ".git"} & set(re.split(r"[/\\]", path.lower())) or "\0" in path:
+            raise ReviewError(f"'{path}' is not a path inside the repository")
+        if isinstance(content, bytes):
+            blob = repository.run("hash-object", "-w", "--stdin", stdin=content)
+            content = Entry("100644", blob.decode().strip())
+        entry = content or Entry("0", "0" * len(snapshot.tree))
+        rows.append(os.fsencode(f"{entry.mode} {entry.blob}\t{path}\0"))
+    repository.run("update-index", "-z", "--index-info", stdin=b"".join(rows), index=index)
+    return Snapshot(repository, repository.line("write-tree", index=index))
+
+
+def _make_copy(snapshot: Snapshot, folder: Path, node_ids: Sequence[str], stop_at_failure: bool) -> Path:
+    repository = snapshot.repository
+    root, copy, probe = repository.root, folder / "copy" / repository.root.name, folder / "probe"
+    snapshot.export(copy)
+    ignored = repository.run("ls-files", "-zoi", "--exclude-standard", "--directory", index=repository.index)
+    for path in filter(BUILT_FILE.search, split_paths(ignored)):
+        target = (copy / path).resolve()
+        if target.is_relative_to(copy) and target.parent.is_dir() and not target.exists():
+            shutil.copy(root / path, target)
+    on_disk = split_paths(
+        repository.run("ls-files", "-zco", "--exclude-standard", "*.py", index=repository.index)
+    )
+    plan = {
+        "root": str(root),
+        "copy": str(copy),
+        "node_ids": list(node_ids),
+        "stop_at_failure": stop_at_failure,
+        "differing": [path for path in on_disk if _differs(root / path, copy / path)],
+    }
+    probe.mkdir()
+    (probe / trial_probe.PLAN_FILE).write_text(json.dumps(plan), encoding="utf-8")
+    (probe / trial_probe.RECORD_FILE).touch()
+    shutil.copy(trial_probe.__file__, probe / "sitecustomize.py")
+    return copy
+
+
+def _differs(file: Path, twin: Path) -> bool:
+    return file.is_file() and (not twin.is_file() or file.read_bytes() != twin.read_bytes())
+
+
+def _run(
+    argv: Sequence[str],
+    node_ids: Sequence[str],
+    *,
+    folder: Path,
+    cwd: Path,
+    environment: Mapping[str, str],
+    timeout: float,
+) -> Trial:
+    variables, credentials = untrusted_environment(environment), credential_values(environment)
+    variables |= {
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(folder / "probe"), variables.get("PYTHONPATH")])),
+        "COVERAGE_FILE": str(folder / "coverage"),  # the user's own must not be overwritten
+        "PWD": str(cwd),
+    }
+    with tempfile.TemporaryFile() as log:
+        ended = run_process(argv, cwd=cwd, environment=variables, timeout=timeout, stdout=log, stderr=log)
+        output = head_and_tail(clean_pieces(log, credentials))
+    try:
+        with (folder / "probe" / trial_probe.RECORD_FILE).open("rb") as record:
+            rows = record.read(LARGEST_RECORD_BYTES).splitlines()
+        events = list(map(TypeAdapter(_Event).validate_json, rows))
+    except ValidationError:
+        return Trial(problem="the record of the tests is damaged or too large", output=output)
+    if leak := next((event.what for event in events if event.event == "leak"), None):
+        return Trial(problem=clean(f"the tests reached past the copy, to {leak}"), output=output)
+    last_line = output.rpartition("\n")[2]
+    if not events and not ended.timed_out and "while loading conftest" not in output:
+        return Trial(problem=f"pytest did not start in the copy: {last_line}", output=output)
+    stopped = Case(outcome="timeout", message=f"stopped after {timeout:g} s")
+    cases = _cases(events, node_ids, stopped if ended.timed_out else Case(outcome="error", message=last_line))
+    return Trial(cases=tuple(replace(c, message=clean(c.message, credentials)) for c in cases), output=output)
+
+
+def _cases(events: list[_Event], node_ids: Sequence[str], stopped: Case) -> list[Case]:
+    """`stopped` describes whatever was running if pytest did not reach its end."""
+    cases: dict[str, Case] = {}
+    running = None
+    for event in events:
+        if event.event in ("start", "finish"):
+            running = event.node_id if event.event == "start" else None
+        # A failure in a subtest or a teardown stands, whatever else passed.
+        elif event.event == "outcome" and not cases.get(event.node_id, Case()).failed:
+            cases[event.node_id] = _case(event, event.node_id)
+    if running:
+        cases[running] = replace(stopped, node_id=running)
+    never_began = not any(event.event in ("start", "end") for event in events)
+    collectors = [event for event in events if event.event == "collector"]
+    for node_id in node_ids:
+        if node_id in cases or any(_holds(node_id, found) for found in cases):
+            continue
+        failed = (c for c in collectors if _holds(c.node_id, node_id) or _holds(node_id, c.node_id))
+        cause = next(failed, stopped if never_began else Case(message="not collected, or not reached"))
+        cases[node_id] = _case(cause, node_id)
+    return list(cases.values())
+
+
+def _case(source: Case, node_id: str) -> Case:
+    return Case(
+        node_id=node_id,
+        outcome=source.outcome,
+        exception=source.exception,
+        message=source.message,
+        raised_at=source.raised_at,
+    )
+
+
+def _holds(outer: str, inner: str) -> bool:
+    return outer in ("", ".", inner) or inner.startswith((f"{outer}::", f"{outer}[", f"{outer}/"))
