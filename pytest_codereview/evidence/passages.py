@@ -10,6 +10,13 @@ from pytest_codereview.change.model import FileChange
 from pytest_codereview.digests import digest
 from pytest_codereview.judgement.finding import Side
 
+LONGEST_UNCHANGED_LINE = 500
+
+
+def shorten(text: str, limit: int = LONGEST_UNCHANGED_LINE) -> str:
+    """For text that is only context. A changed line is never cut."""
+    return text if len(text) <= limit else f"{text[:limit]} [{len(text) - limit:,} more characters not shown]"
+
 
 class Row(NamedTuple):
     mark: Literal["+", "-", " "]
@@ -25,11 +32,13 @@ class Passage:
     note: str = ""  # what the rows cannot show, such as a new mode or a package change
     defines: frozenset[str] = frozenset()  # the plain names that its changed code defines or removes
     changes_signature: bool = False
+    # Stands for the rows in the key: which blank line or brace git calls new depends on edits nearby.
+    identity: str = ""
 
     @cached_property
     def key(self) -> str:
         """Names the code, whichever lines it stands on. Two passages of a file may share it."""
-        code = [(row.mark, row.text) for row in self.rows]
+        code = self.identity or [(row.mark, row.text) for row in self.rows]
         return digest(self.file.old_path, self.file.path, self.symbol, self.note, code)
 
     @cached_property
