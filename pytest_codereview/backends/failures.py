@@ -36,6 +36,7 @@ STREAM_ERROR_STATUS = {
 SPEND_CAP = re.compile(r"spend.(?:limit|cap)|usage.limit|credit.balance", re.IGNORECASE)
 UNKNOWN_MODEL = re.compile(r"model identifier|inference profile|data.retention", re.IGNORECASE)
 TOO_LONG = re.compile(r"too long|context.(?:size|length|window)", re.IGNORECASE)
+BAD_HEADER = re.compile(r"Illegal header value|header contains a line break")
 OPTIONAL_PARAMETERS = {
     "output_config": re.compile(r"output.(?:config|format)|structured.output", re.IGNORECASE),
     "tools": re.compile(r"\btools\b(?!\.\d)|\btool (?:use|calling)", re.IGNORECASE),
@@ -63,11 +64,12 @@ class Failures:
         if "Could not resolve authentication" in str(error):
             problem = f"No credentials were found for {self.destination}"
         else:
-            problem = f"Could not set up {self.destination}: {quoted(str(error), os.environ)}"
+            cause = quoted(str(error), os.environ)
+            problem = f"No credentials or settings that work were found for {self.destination}: {cause}"
         return BackendError(f"{problem}. {self.platform.set_up}, {OFFLINE}.", fatal=True)
 
     def of_connection(self, error: Exception) -> BackendError:
-        if "Illegal header value" in str(error.__cause__):
+        if BAD_HEADER.search(f"{error} {error.__cause__}"):
             problem = "A credential or custom header holds a line break or a stray space"
             return BackendError(f"{problem}. {self.platform.set_up}.", fatal=True)
         cause = quoted(str(error.__cause__ or error), os.environ)

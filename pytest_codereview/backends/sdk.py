@@ -173,7 +173,7 @@ class _Attempt:
 
 @contextlib.contextmanager
 def _collector_paused() -> Iterator[None]:
-    """The SDK's 4,000 modules live for good. Scanning them for garbage is a third of their import time."""
+    """The SDK's 4,000 modules live for good. Scanning them for garbage slows both import and exit."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
