@@ -1,0 +1,225 @@
+"""The names whose meaning a change alters, and the Python files that may use them."""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from pytest_codereview.change.model import FileChange
+from pytest_codereview.computed.python_modules import Modules, module_of
+from pytest_codereview.computed.python_resolver import Module, Resolver
+from pytest_codereview.computed.python_signatures import declared_signature
+from pytest_codereview.computed.python_source import Scope, last_name
+from pytest_codereview.computed.word_search import WORD, files_with
+
+FROM_IMPORT = re.compile(r"from\s+([\w.]+)\s+import\s*(\((?:#.*|[^)])*|(?:\\\n|.)*)")
+CLASS_HEADER = re.compile(r"class\s+(\w+)\s*(?:\[[^\]]*\])?\(([^:]*)")
+ALIAS = re.compile(r"(\w+) as (\w+)")
+ASSIGNED = re.compile(r"\n(\w+)(?::[^=\n]+)? = (?:\w+\.)*(\w+)(?=[(\n])")
+
+
+@dataclass(frozen=True)
+class Altered:
+    name: str
+    path: str
+    owner: str = ""  # the class, for a member
+    is_class: bool = False
+    is_import: bool = False  # the module had only imported it
+
+
+class ReferenceSearch:
+    def __init__(self, files: list[FileChange], base: Modules, head: Modules) -> None:
+        self._head = head
+        self._files = files
+        self._searched: set[str] = set()
+        self._words: dict[str, set[str]] = {}  # by file, those of the searched words that it holds
+        self._altered = [altered for file in files for altered in _altered_in(file, base, head)]
+
+    def candidates(self) -> dict[str, set[str]]:
+        """For each file worth parsing, the names whose uses should be checked."""
+        names = {altered.name for altered in self._altered if not altered.owner and not altered.is_import}
+        names |= self.family({altered.name for altered in self._altered if altered.is_class})
+        members = [altered for altered in self._altered if altered.owner]
+        owners = self.family({altered.owner for altered in members})
+        imports = [altered for altered in self._altered if altered.is_import]
+        found = self._global_uses(names, {altered.name for altered in (*members, *imports)} - {"__init__"})
+        self._add_member_uses(found, {altered.name for altered in members}, owners)
+        for altered in imports:
+            for path in self._holding(altered.name):
+                if _may_borrow(path, self._text(path), altered):
+                    found.setdefault(path, set()).add(altered.name)
+        for file in self._files:
+            if file.status == "renamed":  # its relative imports start somewhere else now
+                found.setdefault(file.path, set()).add("import")
+        return found
+
+    def family(self, classes: set[str]) -> set[str]:
+        """The classes and everything that may inherit from them, by name alone."""
+        family, pending = set(classes), list(classes)
+        while pending:
+            children = {name for name, _ in self._children.get(pending.pop(), ())} - family
+            family |= children
+            pending += children
+        return family
+
+    def subclass_files(self, name: str) -> set[str]:
+        return {path for parent in self.family({name}) for _, path in self._children.get(parent, ())}
+
+    def is_assigned_from_outside(self, name: str) -> bool:
+        """Whether some file has `thing.name = ...`, which may be what supplies it."""
+        store = re.compile(rf"(?<!\bself)\.{re.escape(name)}(?::[^=\n]+)? = ")
+        return any(store.search(self._text(path)) for path in self._holding(name))
+
+    def _global_uses(self, names: set[str], others: set[str]) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        own = {altered.path for altered in self._altered}
+        self._search(names | others)
+        fresh = set(names)
+        while fresh:
+            aliases: set[str] = set()
+            for path, held in self._words.items():
+                if not (held := held & fresh):
+                    continue
+                text = self._text(path)
+                if reachable := held if path in own else _reachable(text, held):
+                    local = {new for old, new in ALIAS.findall(text) if old in reachable}
+                    assigned = {new for new, old in ASSIGNED.findall(text) if old in reachable}
+                    found.setdefault(path, set()).update(reachable, local, assigned)
+                    aliases |= local | assigned
+            fresh = aliases - names
+            names = names | fresh
+            self._search(fresh)
+        return found
+
+    def _add_member_uses(self, found: dict[str, set[str]], members: set[str], owners: set[str]) -> None:
+        if not members:
+            return
+        self._search(owners)
+        for path in [path for path, held in self._words.items() if held & owners]:
+            shared = {new for new, old in ASSIGNED.findall(self._text(path)) if old in owners}
+            owners = owners | shared  # such as `registry = Registry()`
+        self._search(owners)
+        for path, held in self._words.items():
+            if held & owners:
+                used = {name for name in members & {*held, "__init__"} if f".{name}" in self._text(path)}
+                if used:
+                    found.setdefault(path, set()).update(used)
+
+    def _search(self, words: set[str]) -> None:
+        for path, held in files_with(self._head.snapshot, words - self._searched, [".py"]).items():
+            self._words.setdefault(path, set()).update(held)
+        self._searched |= words
+
+    def _holding(self, name: str) -> list[str]:
+        return [path for path, held in self._words.items() if name in held]
+
+    def _text(self, path: str) -> str:
+        return self._head.snapshot.text(path) or ""
+
+    @cached_property
+    def _children(self) -> dict[str, set[tuple[str, str]]]:
+        children: dict[str, set[tuple[str, str]]] = {}
+        for match in self._head.snapshot.grep(["class "], pathspecs=["*.py"]):
+            text = match.text
+            if text.endswith(("(", ",")):
+                text = " ".join(self._text(match.path).split("\n")[match.line - 1 : match.line + 20])
+            if header := CLASS_HEADER.match(text.lstrip()):
+                for parent in WORD.findall(header[2]):
+                    children.setdefault(parent, set()).add((header[1], match.path))
+        return children
+
+
+def _reachable(text: str, names: set[str]) -> set[str]:
+    """The names that the file imports, or reads from something that it imports."""
+    imported: set[str] = set()
+    for module, listed in FROM_IMPORT.findall(text):
+        if module.partition(".")[0] not in sys.stdlib_module_names:
+            imported.update(WORD.findall(f"{module} {listed}"), names if listed.startswith("*") else ())
+    for listed in re.findall(r"import (.*)", text):
+        imported.update(word for word in WORD.findall(listed) if word not in names or "." in listed)
+        imported.update(re.findall(r"^\w+", listed))
+    dotted = {name for name in names - imported if f".{name}" in text or "patch" in text}
+    for name in dotted:
+        # `patch("pkg.name")` and `patch.object(pkg, "name")` count too.
+        quoted, owner = re.escape(name), r"(?:(\w+)(?:\.|, [\"'])|[\"'][\w.]+\.)"
+        lines = re.findall(rf"(?m)^.*[.\"']{quoted}\b", text)
+        owners = {found for line in lines for found in re.findall(rf"{owner}{quoted}\b", line)}
+        imported |= {name} if "" in owners or owners & imported else set()
+    return names & imported
+
+
+def _may_borrow(path: str, text: str, altered: Altered) -> bool:
+    """Whether the file may take a name from a module that had only imported it."""
+    module, name = module_of(altered.path).rpartition("/")[2], altered.name
+    if path == altered.path or f"{module}.{name}" in text or f'{module}, "{name}"' in text:
+        return True
+    if f"{module} as " in text and f".{name}" in text:
+        return True
+    return any(
+        source.rpartition(".")[2] in (module, "") and (name in listed or listed.startswith("*"))
+        for source, listed in FROM_IMPORT.findall(text)
+    )
+
+
+def _altered_in(file: FileChange, base: Modules, head: Modules) -> Iterator[Altered]:
+    if file.status != "modified":
+        if name := module_of(file.old_path).rpartition("/")[2]:
+            yield Altered(name, file.path)
+        folder = file.old_path.rpartition("/")[0]
+        while folder and not head.exists(folder):
+            folder, _, name = folder.rpartition("/")
+            yield Altered(name, file.path)
+    old, new = base.scope(file.old_path) if file.hunks else None, head.scope(file.path)
+    if old is None or (file.new and new is None):
+        return
+    for star in old.bindings.get("*", []):
+        if new and ast.dump(star.node) not in [ast.dump(kept.node) for kept in new.bindings.get("*", [])]:
+            yield from (Altered(name, file.path) for name in _star_names(star.node, old, base))
+    for name, bindings in old.bindings.items():
+        before, after = old.definition(name), new.definition(name) if new else None
+        is_import = all(binding.alias for binding in bindings)
+        if name == "*" or (is_import and new is None):
+            continue
+        if before and before.is_class and after and after.is_class:
+            yield from _altered_members(before, after, file.path)
+        elif new is None or name not in new.bindings or _shape(before) != _shape(after):
+            yield Altered(name, file.path, is_class=bool(before and before.is_class), is_import=is_import)
+
+
+def _star_names(node: ast.AST, scope: Scope, base: Modules) -> list[str]:
+    assert isinstance(node, ast.ImportFrom)
+    source = Resolver(base).imported(node.module or "", node.level, scope.path)
+    file = base.file_of(source.name) if isinstance(source, Module) else None
+    exporter = base.scope(file) if file else None
+    return [name for name in exporter.bindings if name != "*"] if exporter else []
+
+
+def _altered_members(old: Scope, new: Scope, path: str) -> Iterator[Altered]:
+    if old.source == new.source and not new.decorators:
+        return
+    if _construction(old) != _construction(new):
+        yield Altered(old.name, path, is_class=True)
+    for name in {*old.bindings, *old.stored_attributes}:
+        is_gone = name not in new.bindings and name not in new.stored_attributes
+        if is_gone or _shape(old.definition(name)) != _shape(new.definition(name)):
+            yield Altered(name, path, owner=old.name)
+
+
+def _shape(scope: Scope | None) -> object:
+    return scope and (declared_signature(scope), list(map(last_name, scope.decorators)))
+
+
+def _construction(scope: Scope) -> object:
+    """Everything that can bear on the arguments of a class."""
+    assert isinstance(scope.node, ast.ClassDef)
+    has_fields = "dataclass" in map(last_name, scope.decorators) or "NamedTuple" in map(
+        last_name, scope.node.bases
+    )
+    fields = [node for node in scope.node.body if has_fields and isinstance(node, ast.AnnAssign)]
+    return _shape(scope.definition("__init__")), [
+        *map(ast.dump, [*scope.node.bases, *scope.decorators, *fields])
+    ]
