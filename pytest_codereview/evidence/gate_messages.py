@@ -65,7 +65,8 @@ class _Names:
         self._locator, self._cwd, self._head = locator, cwd, change.head
         self._root = f"{change.repository.root}{os.sep}"
         self._base_names = {posixpath.basename(path) for path in change.head.entries}
-        self._spaced = [path for path in change.head.entries if not FILE_NAME.fullmatch(path)][:1000]
+        spaced = (path for path in change.head.entries if not FILE_NAME.fullmatch(path))
+        self._spaced = [path for path in spaced if path in self.reviewable or not change.head.may_send(path)]
 
     def has_file(self, line: str) -> bool:
         return bool(self.files_in(line))

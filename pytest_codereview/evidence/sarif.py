@@ -22,7 +22,7 @@ Level = Literal["error", "warning", "note", "none"]
 DOCUMENT_START = re.compile(r'^[ \t]*\{\s*"', re.MULTILINE)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Alert:
     """One live result. Its text is the tool's own, not masked."""
 
@@ -43,20 +43,25 @@ class Sarif:
 
 
 def read_sarif(report: bytes) -> Sarif:
-    text = report_text(report)
-    start = DOCUMENT_START.search(text)
-    decoder = json.JSONDecoder(object_hook=_without_nulls)
     try:
-        log = _Log.model_validate(decoder.raw_decode(text, text.index("{", start.start()) if start else 0)[0])
+        runs = _Log.model_validate(_document(report_text(report))).runs
+        # One result at a time, since models for all would triple the memory that a large log takes.
+        results = ((run, _Result.model_validate(fields)) for run in runs for fields in run.results)
+        problems = [None if r.is_silenced else run.alert(r) for run, r in results if r.is_problem]
     except ValidationError as error:
         first = error.errors()[0]
-        raise _not_sarif(f"{'.'.join(map(str, first['loc'])) or 'top level'}: {first['msg']}") from None
+        raise _not_sarif(f"{'.'.join(map(str, first['loc'])) or 'structure'}: {first['msg']}") from None
     except (ValueError, RecursionError) as error:
         raise _not_sarif(str(error)) from None
-    results = [(run, result) for run in log.runs for result in run.results if result.is_problem]
-    alerts = tuple(run.alert(result) for run, result in results if not result.is_silenced)
-    failures = tuple(failure for run in log.runs for failure in run.failures())
-    return Sarif(alerts=alerts, silenced=len(results) - len(alerts), failures=failures)
+    alerts = tuple(filter(None, problems))
+    failures = tuple(failure for run in runs for failure in run.failures())
+    return Sarif(alerts=alerts, silenced=len(problems) - len(alerts), failures=failures)
+
+
+def _document(text: str) -> object:
+    start = DOCUMENT_START.search(text)
+    decoder = json.JSONDecoder(object_hook=_without_nulls)
+    return decoder.raw_decode(text, text.index("{", start.start()) if start else 0)[0]
 
 
 def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
@@ -175,7 +180,7 @@ class _Artifact(_Part):
 
 class _Run(_Part):
     tool: _Tool = _Tool()
-    results: tuple[_Result, ...] = ()
+    results: tuple[Any, ...] = ()
     artifacts: tuple[_Artifact, ...] = ()
     original_uri_base_ids: dict[str, _Uri] = Field(default_factory=dict)
     invocations: tuple[_Invocation, ...] = ()
