@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -100,6 +100,7 @@ class SourceFile:
     path: str
     family: str
     text: str  # not masked
+    _named: dict[str, bool] = field(default_factory=dict)
 
     @cached_property
     def outline(self) -> Outline:
@@ -145,6 +146,11 @@ class SourceFile:
             line, counted = line + text.count("\n", counted, start), start
             before = text[max(0, start - 120) : start].rpartition("\n")[2]
             yield Mention(name, line, before, text[end : end + 40].partition("\n")[0])
+
+    def names(self, name: str) -> bool:
+        if name not in self._named:
+            self._named[name] = any(self.mentions(name, in_code=False))
+        return self._named[name]
 
     def names_on(self, line: int) -> Iterator[Mention]:
         text = self.code_lines[line - 1][:1000]

@@ -160,7 +160,7 @@ def _tests_by_file(change: Change, radii: Mapping[Passage, Radius]) -> dict[str,
         if ("est" in name or "spec" in name) and (match := TEST_NAME.fullmatch(name)):
             named[(match[1] or match[2]).strip("_")].append(path)
     for passage, radius in radii.items():
-        tests.get(passage.file.path, []).extend(each.path for each in radius.relations if each.role == "test")
+        tests.get(passage.file.path, []).extend(radius.test_files)
     for path, found in tests.items():
         namesakes = named.get(module_names(path)[-1].strip("_"), [])
         beside = [other for other in namesakes if folder_of(other) == folder_of(path)]

@@ -138,6 +138,8 @@ def _pair(lines: Sequence[Line], old: Version, new: Version) -> dict[Definition,
 
     pair_by(lambda scope: (scope.qualified_name, scope.signature))  # tells overloads apart
     pair_by(lambda scope: scope.qualified_name)
+    if len(pairs) == len({scope.start for scope in old.owners.values()}):
+        return pairs
     # A renamed definition is known by the lines that it kept.
     kept = (line for line in lines if line.mark == " " and WORD.search(line.text))
     shared = Counter((old.owners.get(line.old), new.owners.get(line.new)) for line in kept)

@@ -32,7 +32,8 @@ from pytest_codereview.evidence.symbols import LARGEST_PARSED_FILE, Definition, 
 
 Role = Literal["caller", "test", "callee", "constant"]
 LIMITS: dict[Role, int] = {"caller": 3, "test": 2, "callee": 4, "constant": 3}
-CALLERS_OF_A_NEW_SIGNATURE = 8
+USERS: tuple[Role, ...] = ("caller", "test")
+LIMITS_FOR_A_NEW_SIGNATURE: dict[Role, int] = {**LIMITS, "caller": 8}
 MOST_TARGETS, MOST_NAMES = 4, 40  # looked up for one passage
 FILES_READ_FOR_CALLERS, FILES_READ_FOR_A_DEFINITION = 20, 8
 RARE = 15  # files that mention a name
@@ -54,6 +55,7 @@ class Relation:
 class Radius:
     relations: tuple[Relation, ...] = ()
     cut: frozenset[Role] = frozenset()  # the roles of which there may be more
+    test_files: tuple[str, ...] = ()  # those that use it, or name its class
 
     @property
     def key(self) -> str:
@@ -80,6 +82,7 @@ class _Search:
         self.kind = cache(kind_of)
         self.declared = cache(self._declared)
         self.candidates = cache(self._candidates)
+        self.tests_of_class = cache(self._tests_of_class)
         self.changed_lines = cache(self._changed_lines)
         self.definitions = lru_cache(maxsize=400)(self._definitions)
 
@@ -150,11 +153,10 @@ class _Search:
         return list(uses.values())[:MOST_NAMES]
 
     def _radius(self, passage: Passage, targets: list[Target], uses: list[Mention]) -> Radius:
-        limits = LIMITS | ({"caller": CALLERS_OF_A_NEW_SIGNATURE} if passage.changes_signature else {})
+        limits = LIMITS_FOR_A_NEW_SIGNATURE if passage.changes_signature else LIMITS
         shown = {row.number for row in passage.rows if row.mark != "-"}
         found: dict[Role, dict[tuple[str, int], Relation]] = defaultdict(dict)
         cut: set[Role] = set()
-        role: Role
 
         def keep(relation: Relation) -> None:
             if relation.path != passage.file.path or relation.rows[0].number not in shown:
@@ -163,7 +165,7 @@ class _Search:
         def is_untouched(relation: Relation) -> bool:
             return self.changed_lines(relation.path).isdisjoint(relation.lines)
 
-        for role in ("caller", "test"):
+        for role in USERS:
             for target in targets:
                 paths = self._files_naming(target, tests=role == "test")
                 for path in paths[:FILES_READ_FOR_CALLERS]:
@@ -174,18 +176,30 @@ class _Search:
                         keep(relation)
                 cut.update([role] if len(paths) > FILES_READ_FOR_CALLERS else [])
         for use in uses:
-            role = "constant" if use.name.isupper() else "callee"
-            if len(found[role]) <= limits[role] and (used := self._definition_of(passage.file.path, use)):
+            likely: Role = "constant" if use.name.isupper() else "callee"
+            if len(found[likely]) < limits[likely] and (used := self._definition_of(passage.file.path, use)):
                 keep(used)
         relations: list[Relation] = []
         for role, limit in limits.items():
             ranked = list(found[role].values())
-            if role in ("caller", "test"):
+            if role in USERS:
                 # A caller that the change left alone is the one that it may have broken.
                 ranked.sort(key=lambda each: (not is_untouched(each), not each.is_sure))
             relations += ranked[:limit]
             cut.update([role] if len(ranked) > limit else [])
-        return Radius(tuple(relations), frozenset(cut))
+        tests = [each.path for each in found["test"].values() if each.is_sure]
+        tests += [path for target in targets for path in self.tests_of_class(target.path, target.owner)]
+        return Radius(tuple(relations), frozenset(cut), tuple(tests))
+
+    def _tests_of_class(self, path: str, name: str) -> list[str]:
+        """A method is often tested without being named."""
+        target = Target(path, name)
+        for other in self._files_naming(target, tests=True) if name else ():
+            source = self.source(other)
+            mentions = source.mentions(name, in_code=False) if source else ()
+            if source and any(can_see(source, name, each.receiver, path) for each in mentions):
+                return [other]
+        return []
 
     def _files_naming(self, target: Target, *, tests: bool) -> list[str]:
         """The likeliest first, and one more than will be read."""
@@ -205,6 +219,10 @@ class _Search:
             return
         aliases = [name for name, (_, original) in source.imports.items() if original == target.name != name]
         is_rare = len(self.files.get(target.name, ())) <= RARE
+        # Most files are ruled out before the cost of setting their comments and strings aside.
+        rough = source.mentions(target.name, in_code=False)
+        if not aliases and not any(confidence(source, each, target, is_rare=is_rare) for each in rough):
+            return
         seen: set[int] = set()
         for mention in (each for name in (target.name, *aliases) for each in source.mentions(name)):
             if mention.line in seen or (mention.receiver is None and mention.after.startswith("=")):

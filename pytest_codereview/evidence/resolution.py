@@ -114,9 +114,15 @@ def confidence(source: SourceFile, mention: Mention, target: Target, *, is_rare:
     if not owner:
         if not can_see(source, mention.name, receiver, target.path):
             return UNRELATED
+        if (
+            source.path != target.path
+            and mention.after[:1] == "."
+            and mention.name in module_names(target.path)
+        ):
+            return SURE if mention.name[0].isupper() else UNRELATED  # a module of the same name
         is_shadowed = receiver is None and source.path != target.path and _defines(source, mention.name)
         return UNRELATED if is_shadowed else SURE
-    knows_owner = source.path == target.path or any(source.mentions(owner))
+    knows_owner = source.path == target.path or source.names(owner)
     if receiver in OWN_RECEIVERS or (receiver is None and source.family in ("java", "csharp")):
         return SURE if knows_owner and _is_inside(source, mention.line, target) else UNRELATED
     if receiver is None:
@@ -128,7 +134,7 @@ def confidence(source: SourceFile, mention: Mention, target: Target, *, is_rare:
     if is_everyday(target.name) or (receiver in source.imports and not is_distinctive(target.name)):
         return UNRELATED
     is_distinct = is_distinctive(target.name)
-    likely = (is_distinct and (knows_owner or is_rare or _is_named_after(receiver, owner))) or (
+    likely = (is_distinct and (knows_owner or is_rare or receiver.lower() == owner.lower())) or (
         knows_owner and is_rare
     )
     return LIKELY if likely else UNRELATED

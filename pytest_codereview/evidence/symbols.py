@@ -7,14 +7,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+from tree_sitter import Language, Node, Parser, Query, QueryCursor, Tree
 
 from pytest_codereview.change.kinds import language_of
 from pytest_codereview.change.masking import mask
 from pytest_codereview.change.notebooks import cell_at, is_notebook
-
-if TYPE_CHECKING:
-    from tree_sitter import Language, Node, Query, Tree
 
 Kind = Literal["function", "class", "constant"]
 LARGEST_PARSED_FILE = 1_000_000  # characters; a syntax tree takes some 50 times the memory of its text
@@ -99,6 +98,9 @@ class Definition:
     body_start: int  # in a language with braces, the line of the opening one
     signature: str  # on one line, without decorators; not masked
 
+    def __hash__(self) -> int:
+        return self.start  # it is looked up for every line of a changed file
+
 
 @dataclass(frozen=True)
 class Outline:
@@ -144,31 +146,23 @@ def symbol_at(path: str, lines: list[str], line: int) -> str:
 
 @cache
 def _language(name: str) -> Language:
-    from tree_sitter import Language
-
     module, function = GRAMMARS[name].loader.split(".")
     return Language(getattr(importlib.import_module(f"tree_sitter_{module}"), function)())
 
 
 @cache
 def _query(name: str) -> Query:
-    from tree_sitter import Query
-
     node_types = " ".join(GRAMMARS[name][1:]).split()
     return Query(_language(name), f"[{' '.join(f'({node_type})' for node_type in node_types)}] @found")
 
 
 def _parse(language: str, text: str) -> Tree:
-    from tree_sitter import Parser
-
     # A parser holds state, so threads cannot share one. Trees are too large to be worth keeping.
     return Parser(_language(language)).parse(text.encode(errors="replace"))
 
 
 @lru_cache(maxsize=512)
 def _outline(language: str, text: str) -> Outline:
-    from tree_sitter import QueryCursor
-
     root = _parse(language, text).root_node
     nodes = QueryCursor(_query(language)).captures(root).get("found", [])
     nodes.sort(key=lambda node: (node.start_byte, -node.end_byte))
