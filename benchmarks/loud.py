@@ -150,10 +150,13 @@ def new_parameters(package, random, *, methods=False):
 def skips(package, random):
     for path, function in shuffled(package.functions(methods=False), random):
         for place, node in shuffled(package.certain_uses(path, function), random):
-            test = node
-            while test and not (isinstance(test, ast.FunctionDef) and test.name.startswith("test")):
-                test = getattr(test, "parent", None)
-            if test and "test" in Path(place).name and "skip" not in ast.unparse(test):
+            test = outermost_function(node)
+            if (
+                test
+                and test.name.startswith("test")
+                and "test" in Path(place).name
+                and "skip" not in ast.unparse(test)
+            ):
                 source, tests = list(package.lines[path]), list(package.lines[place])
                 last = function.body[-1]
                 source.insert(last.end_lineno, f"{' ' * last.col_offset}print('edited')")
@@ -162,6 +165,13 @@ def skips(package, random):
                     test.name, "test-integrity", {path: source, place: tests}, {(place, test.lineno)}
                 )
                 break
+
+
+def outermost_function(node):
+    found = None
+    while node := getattr(node, "parent", None):
+        found = node if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) else found
+    return found
 
 
 def pastes(package, random):

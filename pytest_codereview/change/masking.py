@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 MASK = "MASKED_SECRET"
 HEADER = "authorization header"
 
+AWS_VALUE = r"[\"']?[ ]?[:=][ ]?[\"']?(?P<value>[A-Za-z0-9+/]{40})(?![\w+/=])"
 # Each pattern opens with a literal, which keeps a scan of many megabytes fast.
 TOKENS = {
     kind: re.compile(pattern)
@@ -28,6 +29,8 @@ TOKENS = {
         "Hugging Face token": r"hf_[A-Za-z0-9]{30,64}",
         "SendGrid key": r"SG\.[\w-]{20,24}\.[\w-]{39,50}",
         "Azure storage key": r"AccountKey=(?P<value>[A-Za-z0-9+/]{40,200}={0,2})",
+        "AWS secret key": r"_(?:access_key(?<=secret_access_key)|ACCESS_KEY(?<=SECRET_ACCESS_KEY))"
+        + AWS_VALUE,
         "DigitalOcean token": r"_v1_(?<=do[por]_v1_)(?P<value>[a-f0-9]{64})",
     }.items()
 }
@@ -37,7 +40,7 @@ SUSPECTS = {
     for kind, pattern in {
         "JSON web token": r"eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{10,2000}",
         "Stripe test key": r"k_test_(?<=[sr]k_test_)(?P<value>[A-Za-z0-9]{20,255})",
-        "password in a URL": r"://[^\s:/@\"'`]{0,100}:(?P<value>[^\s/@\"'`]{6,200})@",
+        "password in a URL": r"://[^\s:/@\"'`]{0,100}:(?P<value>[^\s/,@\"'`]{6,200})@",
         HEADER: r"B(?:earer|asic) (?P<value>[\w.~+/-]{20,2000}={0,2})",
     }.items()
 }
@@ -63,7 +66,7 @@ RUN_START = r"(?:(?<=\\n)|(?<=\n\+)|(?<![A-Za-z0-9+/\\])(?!(?<=\n)\+))"
 KEY_LINE = re.compile(RUN_START + r"(?:[A-Za-z0-9+/]|\\/){32,}+={0,2}")
 LAST_KEY_LINE = re.compile(RUN_START + r"[A-Za-z0-9+/]{2,31}+={0,2}(?=\\[rn]|[\"'`,;+\\ \r]*\n| ?$)")
 LONGEST_PRIVATE_KEY = 16_000
-LONGEST_GAP_IN_KEY = 250  # room for a log's prefix, or for the headers of an encrypted key
+LONGEST_GAP_IN_KEY = 250  # room for a log's prefix; the headers of an encrypted key get twice as much
 PLACEHOLDER = re.compile(
     r"example|placeholder|change_?me|your[_-]|dummy|redacted|masked|xxxx|\*\*\*|\.\.\.|^\$|\$[{(]|\{\{"
     r"|^[<{\[].*[>}\]]$|%[s(]|^(?:new|old|test|my)?_?(?:pass(?:word|wd)?|secret|token)\d{0,2}$",
@@ -74,6 +77,11 @@ WORDS = re.compile(
     r"[_/.*&@!-]*+(?:(?:[A-Z]?[a-z]++|[A-Z]++(?![a-z])|[A-Z]+(?=[A-Z]))[_.-]?\d{0,4}+[_/.:-]*+)++"
 )
 DIGITS_IN_A_WORD = re.compile(r"\d[A-Za-z]")
+# Ciphers put many digits in names, as in `ed25519.Ed25519PrivateKey`.
+REFERENCE = re.compile(
+    r"[\w.]*(?:[a-z\d]Key|_key)[A-Za-z_]*|v\d+\.\d.*|(?:[a-z_]\w{0,15}\.)+[A-Za-z_]\w{0,15}"
+)
+WORD_AND_NUMBER = re.compile(r"(?!(?i:.*(?:base|sha|utf)\d))[A-Za-z]{4,}\d{2,}")
 EXPRESSION = re.compile(r"[\\\[\]()]{2}|\{\w*\}|://|\\[dswx]")
 
 
@@ -148,7 +156,9 @@ def _assignments(text: str) -> Iterator[Secret]:
         # `DB_PASSWORD=hunter22` is a setting; `password=hunter22` may pass a variable.
         is_setting = sign == "=" and name.isupper()
         is_literal = is_setting or (group == "value" and sign.strip() not in ("", ","))
-        is_password = "assw" in name.lower()
+        is_password = bool(re.search("assw|_pass|pwd", name, re.IGNORECASE))
+        if group == "bare" and not is_setting and REFERENCE.fullmatch(value):
+            continue
         if _looks_generated(value, is_literal=is_literal, is_password=is_password):
             yield Secret("password or key", *match.span(group), certain=False)
 
@@ -163,7 +173,7 @@ def _looks_generated(value: str, *, is_literal: bool, is_password: bool) -> bool
         return len(value) >= 20 and 0.3 < sum(map(str.isupper, value)) / len(value) < 0.7 and value.isalpha()
     if is_literal and (value.isalnum() or (is_password and not re.search(r"[_./]", value))):
         return True
-    return not _is_a_name(value)
+    return not _is_a_name(value) or (is_password and bool(WORD_AND_NUMBER.fullmatch(value)))
 
 
 def _private_keys(text: str) -> Iterator[Secret]:
@@ -175,7 +185,7 @@ def _private_keys(text: str) -> Iterator[Secret]:
         position, continues = header.end(), False
         for line in KEY_LINE.finditer(text, position, limit if footer < 0 else footer):
             # Code that only mentions the header has no key material close behind it.
-            if line.start() - position > LONGEST_GAP_IN_KEY:
+            if line.start() - position > LONGEST_GAP_IN_KEY * (1 if continues or footer < 0 else 2):
                 break
             if continues or (len(line[0]) >= 40 and not _is_a_name(line[0])):
                 yield Secret("private key", *line.span(), certain=True, continues=continues)

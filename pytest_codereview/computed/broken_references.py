@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from pytest_codereview.change.snapshot import split_lines
 from pytest_codereview.computed.protocol import NotApplicable, Scene
 from pytest_codereview.computed.python_modules import Modules, module_of
 from pytest_codereview.computed.python_resolver import (
@@ -26,7 +25,7 @@ from pytest_codereview.computed.python_resolver import (
 from pytest_codereview.computed.python_signatures import Signature, signature_of
 from pytest_codereview.computed.python_source import Scope, keyword, last_name
 from pytest_codereview.computed.python_uses import Place, uses
-from pytest_codereview.computed.quoting import excerpt, quote
+from pytest_codereview.computed.quoting import changed_text, excerpt, quote
 from pytest_codereview.computed.reference_search import ReferenceSearch
 from pytest_codereview.computed.word_search import WORD
 from pytest_codereview.judgement.finding import Finding, Quote
@@ -203,6 +202,11 @@ class _Checker:
             if not isinstance(old_owner, Module) or error == "NameError":
                 return None
             return self._removed_module(name, posixpath.join(old_owner.name, name), line, error)
+        if result.setters and isinstance(old_owner, Receiver):
+            # Code that sets attributes by name may replace a field, but hardly a method that it stood beside.
+            is_method = before.scope.definition(name) is not None
+            if not is_method or result.setters != self._old.setters(old_owner.scope):
+                return None
         if self._search.is_assigned_from_outside(name) or self._subclass_supplies(owner, name):
             return None
         holder = (
@@ -294,8 +298,7 @@ class _Checker:
         words: set[str] = set()
         for file in self._change.reviewable:
             if file.kind == "manifest" or file.path.endswith(".gitignore"):
-                lines = split_lines(self._change.head.text(file.path) or "")
-                added = " ".join(lines[line - 1] for line in file.changed_lines())
+                added = " ".join(changed_text(self._change, file, "head").values())
                 words.update(WORD.findall(added), WORD.findall(added.lower().replace("-", "_")))
         return words
 

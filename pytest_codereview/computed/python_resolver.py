@@ -19,7 +19,10 @@ WRITES_GLOBALS = re.compile(
     r"|sys\.modules\[(?:__name__|[^\]]+\] =)|^ {0,4}exec\(|global_enum|^__path__|^__getattr__",
     re.MULTILINE,
 )
-WRITES_ATTRIBUTES = re.compile(r"def __getattr(?:ibute)?__|setattr(?:__)?\(|__dict__|vars\(self\)")
+SERVES_ATTRIBUTES = {"__getattr__", "__getattribute__"}
+WRITES_ATTRIBUTES = re.compile(
+    r"(?:setattr(?:__)?\((?:self|cls)|self\.__dict__(?:\.update|\[| =)|vars\(self\)).*"
+)
 LONGEST_CHAIN = 60  # of imports and aliases
 MODULE_NAMES = {"__name__", "__doc__", "__file__", "__path__", "__package__", "__spec__", "__dict__"}
 PLAIN_CLASS_DECORATORS = {"dataclass", "final", "total_ordering", "runtime_checkable"}
@@ -57,6 +60,7 @@ class Routine:
 class Missing:
     owner: Module | Receiver
     name: str
+    setters: frozenset[str] = frozenset()  # code such as `setattr(self, key, value)`, which may supply it
 
 
 @dataclass(frozen=True)
@@ -150,6 +154,11 @@ class Resolver:
     def classes(self, scope: Scope) -> list[Scope]:
         return [base for base in self.order(scope) if isinstance(base, Scope)]
 
+    def setters(self, scope: Scope) -> frozenset[str]:
+        return frozenset(
+            code for base in self.classes(scope) for code in WRITES_ATTRIBUTES.findall(base.source)
+        )
+
     @contextmanager
     def _visiting(self, key: object) -> Iterator[bool]:
         is_first = key not in self._open and len(self._open) < LONGEST_CHAIN
@@ -207,12 +216,14 @@ class Resolver:
                 return None
         is_open = any(self._is_dynamic(base) or _quotes(base, name) for base in classes)
         is_open = is_open or any(name in base.stored_attributes for base in classes)
-        return None if is_open or name.startswith("__") else Missing(receiver, name)
+        if is_open or name.startswith("__"):
+            return None
+        return Missing(receiver, name, self.setters(receiver.scope))
 
     def _is_dynamic(self, scope: Scope) -> bool:
         if scope not in self._dynamic:
             self._dynamic[scope] = (
-                is_transformed(scope) or bool(WRITES_ATTRIBUTES.search(scope.source))
+                is_transformed(scope) or not SERVES_ATTRIBUTES.isdisjoint(scope.bindings)
                 if scope.is_class
                 else bool(WRITES_GLOBALS.search(scope.text))
             )

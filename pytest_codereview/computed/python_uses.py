@@ -55,7 +55,7 @@ def _place_of(node: ast.AST, field: str, place: Place, defers_annotations: bool)
         place = replace(place, scope=place.scope.inner(node))
         expected = ANY_ERROR if is_expected_to_fail else expected
     elif isinstance(node, ast.Try) and field == "body":
-        handlers = [h for h in node.handlers if not isinstance(h.body[-1], ast.Raise) or h.body[-1].exc]
+        handlers = [h for h in node.handlers if not isinstance(h.body[-1], ast.Raise)]
         expected = _errors_in([handler.type or ast.Name("Exception") for handler in handlers])
     elif isinstance(node, ast.With | ast.AsyncWith) and field == "body":
         managers = [item.context_expr for item in node.items]

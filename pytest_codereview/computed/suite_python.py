@@ -16,7 +16,8 @@ ASSERTING_CALL = re.compile(r"(?i)assert|^(?:raises|warns|fail$|deprecated_call)
 # These may assert, or may be the very code under test.
 CHECKING_CALL = re.compile(r"(?i)expect|check|verify|validate|compare|ensure|snapshot|match|raise_for")
 ONLY_RUNS = re.compile(
-    r"smoke|bench|crash|(?:no|not|n't|nt|without)[ _](?:\w+[ _])?(?:rais|error|fail|exc|throw)"
+    r"smoke|bench|crash|would raise|return \w"
+    r"|(?:no|not|n't|nt|without)[ _](?:\w+[ _])?(?:rais|error|fail|exc|throw)"
 )
 MARKS = {
     **dict.fromkeys(["skip", "skipif", "skipIf", "skipUnless"], "skip"),
@@ -106,9 +107,7 @@ class _File:
             node = pending.pop()
             if isinstance(node, ast.Assert):
                 yield from [] if _always_holds(node.test) else [node]
-            elif (isinstance(node, ast.Raise) and last_name(node.exc) == "AssertionError") or (
-                isinstance(node, ast.Call) and self._is_asserting(node)
-            ):
+            elif isinstance(node, ast.Raise | ast.Call) and self._is_asserting(node):
                 yield node
             elif isinstance(node, ast.Try) and _swallows_failures(node):
                 pending += [*node.orelse, *node.finalbody]
@@ -117,7 +116,9 @@ class _File:
             else:
                 pending += reversed(list(ast.iter_child_nodes(node)))
 
-    def _is_asserting(self, call: ast.Call) -> bool:
+    def _is_asserting(self, call: ast.Call | ast.Raise) -> bool:
+        if isinstance(call, ast.Raise):
+            return last_name(call.exc) == "AssertionError"
         name = last_name(call)
         if name == "assertTrue" and call.args:
             return not _always_holds(call.args[0])

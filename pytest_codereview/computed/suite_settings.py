@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pytest_codereview.change.model import Change, FileChange
-from pytest_codereview.change.snapshot import split_lines
-from pytest_codereview.computed.quoting import excerpt, quote
+from pytest_codereview.computed.quoting import changed_text, excerpt, quote
 from pytest_codereview.judgement.finding import Finding, Side
 
 FLOOR = re.compile(
@@ -43,16 +42,20 @@ def weakened_settings(change: Change) -> Iterator[Finding]:
             yield _lowered(change, floor, rivals[0] if rivals else None)
     for file in files:
         before = change.base.text(file.old_path) or ""
-        for line, text in _changed(change, file, "head") if "pytest" in before else []:
-            for target in (target for target in LEFT_OUT.findall(text) if target not in before):
-                yield _left_out(change, file, line, target)
+        for line, text in _changed(change, file, "head") if "pytest" in f"{file.path} {before}" else []:
+            for target in LEFT_OUT.findall(text):
+                if target not in before and _is_ours(change, target):
+                    yield _left_out(change, file, line, target)
+
+
+def _is_ours(change: Change, target: str) -> bool:
+    """A script may also run the tests of other projects."""
+    start = re.split(r"::|\*", target)[0].removeprefix("./")
+    return any(f"/{start}" in f"/{path}" for path in change.base.entries)
 
 
 def _changed(change: Change, file: FileChange, side: Side) -> list[tuple[int, str]]:
-    lines = split_lines(
-        (change.head.text(file.path) if side == "head" else change.base.text(file.old_path)) or ""
-    )
-    changed = ((line, lines[line - 1]) for line in sorted(file.changed_lines(side)))
+    changed = changed_text(change, file, side).items()
     return [(line, text) for line, text in changed if not text.lstrip().startswith(("#", ";", "//"))]
 
 

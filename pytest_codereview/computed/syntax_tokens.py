@@ -40,7 +40,9 @@ def tokens_of(tree: Tree, definition: Definition) -> list[Token]:
         if node.child_count and kind not in WHOLE_LITERALS:
             if is_python and kind == "block" and line > definition.start:
                 pending.append(Token(END_OF_BLOCK, node.end_point[0] + 1))
-            pending += reversed(node.children)
+            pending += reversed(
+                node.children if line >= definition.start else _children_near(node, definition)
+            )
             continue
         text = (node.text or b"").decode(errors="replace")
         if text in (")", "]", "}") and tokens and tokens[-1].text == ",":
@@ -52,6 +54,16 @@ def tokens_of(tree: Tree, definition: Definition) -> list[Token]:
             Token('"' if text in QUOTES else text, line, is_variable and not _names_an_argument(node))
         )
     return tokens
+
+
+def _children_near(node: Node, definition: Definition) -> list[Node]:
+    """Listing all children of a long file or class, once for each function, would take quadratic time."""
+    cursor, children = node.walk(), []
+    has_more = cursor.goto_first_child_for_point((definition.start - 1, 0)) is not None
+    while has_more and cursor.node and cursor.node.start_point[0] < definition.end:
+        children.append(cursor.node)
+        has_more = cursor.goto_next_sibling()
+    return children
 
 
 def _says_nothing(node: Node) -> bool:

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pytest_codereview.change.model import FileChange
-from pytest_codereview.change.snapshot import split_lines
 from pytest_codereview.computed.changed_behaviour import ChangedBehaviour, Edit
 from pytest_codereview.computed.protocol import Scene
 from pytest_codereview.computed.python_source import parse_python
-from pytest_codereview.computed.quoting import excerpt, quote
+from pytest_codereview.computed.quoting import changed_text, excerpt, quote
 from pytest_codereview.computed.suite_languages import may_hold_checks, other_checks
 from pytest_codereview.computed.suite_model import Check, Piece, Silencer, squeezed
 from pytest_codereview.computed.suite_python import COLLECTED_FILE, python_checks
@@ -156,7 +155,7 @@ class _Comparison:
             if not is_obsolete and not self._is_absorbed(old):
                 lost.setdefault(old.path, []).append(old)
         for path, checks in lost.items():
-            edits = {check: self._unguarded(check, check.vocabulary) for check in checks}
+            edits = {check: self._unguarded(check) for check in checks}
             first = next((check for check in checks if edits[check]), checks[0])
             others = [f"`{check.name}`" for check in checks if check is not first]
             also = f" The same goes for {', '.join(others[:8])}{' and more' * (len(others) > 8)}." * bool(
@@ -180,7 +179,7 @@ class _Comparison:
         words = frozenset(WORD.findall(" ".join(piece.text for piece in gone)))
         if not is_emptied and self._code.retires(words):
             return
-        is_only_cut = not {piece.text for piece in new.assertions} - {piece.text for piece in old.assertions}
+        is_only_cut = (new.words - old.words).keys() <= {"or", "True", "pass"}
         count = len(old.assertions) - len(new.assertions)
         yield Weakness(
             path=new.path,
@@ -192,7 +191,7 @@ class _Comparison:
             evidence=f"It had {_some(len(old.assertions), 'assertion')} that could fail, and has "
             f"{len(new.assertions)} now. This one is in no other changed test.",
             suggestion="Keep the assertion, or change it to the value that is now right.",
-            edit=self._unguarded(old, words) if is_emptied or is_only_cut else None,
+            edit=self._unguarded(old) if is_emptied or is_only_cut else None,
         )
 
     def _lost_cases(self, old: Check, new: Check) -> Iterator[Weakness]:
@@ -209,10 +208,10 @@ class _Comparison:
                 end=gone[0].end,
                 side="base",
                 title=f"`{new.name}` loses {_some(count, 'parameter case')}",
-                evidence=f"It listed {len(old.cases)} cases and lists {len(new.cases)} now. This one is in no "
-                "other changed test.",
+                evidence=f"It listed {len(old.cases)} cases and lists {len(new.cases)} now. "
+                "No other changed test has this one.",
                 suggestion="Keep the case, or change it to the value that is now right.",
-                edit=self._unguarded(old, words) if new.cases and not added else None,
+                edit=self._unguarded(old) if new.cases and not added else None,
             )
 
     def _gone(self, old: tuple[Piece, ...], new: tuple[Piece, ...]) -> list[Piece]:
@@ -225,7 +224,11 @@ class _Comparison:
     def _hands_over(self, old: Check, new: Check) -> bool:
         """Whether the test now has a loop, cases or a helper that may do the work of several assertions."""
         gained = new.vocabulary - old.vocabulary
-        return len(new.cases) > len(old.cases) or "for" in gained or (bool(gained) and not new.assertions)
+        return (
+            len(new.cases) > len(old.cases)
+            or bool(gained & {"for", "raises"})
+            or (bool(gained) and not new.assertions)
+        )
 
     def _is_absorbed(self, old: Check) -> bool:
         words = old.words.keys()
@@ -233,16 +236,14 @@ class _Comparison:
         # A test that is commented out, or renamed so that it is not collected, leaves its words behind too.
         return is_covered and bool(self._written)
 
-    def _unguarded(self, old: Check, words: frozenset[str]) -> Edit | None:
-        """The edit that the test guarded, unless the change retires that behaviour or tests it anew."""
-        edit = self._code.covered_by(old)
-        if (
-            edit is None
-            or self._code.retires(words)
-            or any("deprecat" in word.lower() for word in old.vocabulary)
-        ):
-            return None
-        return None if any(map(self._code.covered_by, self._written)) else edit
+    def _unguarded(self, old: Check) -> Edit | None:
+        """The edit that the test guarded, unless the change withdraws that behaviour or tests it anew."""
+        edit = None if old.silencers else self._code.covered_by(old)
+        return None if edit is None or self._code.is_withdrawal(edit) or self._tests_edits_anew else edit
+
+    @cached_property
+    def _tests_edits_anew(self) -> bool:
+        return any(map(self._code.covered_by, self._written))
 
     @cached_property
     def _written(self) -> list[Check]:
@@ -259,12 +260,11 @@ class _Comparison:
 
     @cached_property
     def _added_code(self) -> str:
-        added = []
+        added: list[str] = []
         for file in self._change.reviewable:
             if file.kind == "test" or may_hold_checks(file.path):
-                lines = split_lines(self._change.head.text(file.path) or "")
-                added += [lines[line - 1].strip() for line in sorted(file.changed_lines())]
-        return "\n".join(line for line in added if not line.startswith(("#", "//")))
+                added += changed_text(self._change, file, "head").values()
+        return "\n".join(line for line in added if not line.lstrip().startswith(("#", "//")))
 
     @cached_property
     def _added_words(self) -> set[str]:
@@ -317,7 +317,7 @@ def _finding(scene: Scene, weakness: Weakness) -> Finding:
         if edit
         else "The suite checks less than it seems to, or less than it did.",
         evidence=weakness.evidence,
-        failure_scenario=f"If the edit to {covered} is wrong in the way that the test checked, the suite passes."
+        failure_scenario=f"If the edit to {covered} breaks what the test checked, the suite still passes."
         if edit
         else "The behaviour breaks later, and the suite still passes.",
         suggestion=weakness.suggestion,
