@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from pytest_codereview.change.exclusions import Exclusions
 from pytest_codereview.change.globs import Globs
 from pytest_codereview.change.masking import mask
 from pytest_codereview.change.model import Change
-from pytest_codereview.change.snapshot import Documents, WorkingFiles
+from pytest_codereview.change.snapshot import LINK_MODE, Documents, Snapshot, WorkingFiles
 from pytest_codereview.config import Config
 from pytest_codereview.digests import digest
 from pytest_codereview.errors import ReviewError
@@ -93,9 +94,11 @@ def read_context(
     withheld: set[str] = set()
 
     def add(path: str, kind: str) -> None:
-        if not (text := source.text(path)) or "\0" in text:
+        if not source.text(path):
             return
         names = (path, _link_target(source, path))
+        if not (text := source.text(names[1])) or "\0" in text:
+            return
         if any(exclusions.never_send.matching(name) or not change.head.may_send(name) for name in names):
             withheld.add(path)
         elif path not in found:
@@ -132,9 +135,11 @@ def _wanted(document: Document) -> int:
 
 
 def _link_target(source: Documents, path: str) -> str:
-    """On disk a link is followed, so never-send must see where it leads."""
+    """A link is followed inside the repository, so never-send must see where it leads."""
     if isinstance(source, WorkingFiles):
         return (source.root / path).resolve().relative_to(source.root).as_posix()
+    if isinstance(source, Snapshot) and source.entries[path].mode == LINK_MODE:
+        return posixpath.normpath(posixpath.join(posixpath.dirname(path), source.text(path) or ""))
     return path
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +10,7 @@ from dataclasses import replace
 from pytest_codereview.change.masking import mask
 from pytest_codereview.change.model import Change, FileChange
 from pytest_codereview.change.notebooks import is_notebook
-from pytest_codereview.change.snapshot import LINK_MODE, split_lines
+from pytest_codereview.change.snapshot import LINK_MODE, Snapshot, split_lines
 from pytest_codereview.digests import digest
 from pytest_codereview.evidence.packages import lockfile_passages
 from pytest_codereview.evidence.passages import Passage, Row, shorten
@@ -36,8 +37,8 @@ def _file_passages(change: Change, file: FileChange) -> list[Passage]:
     new_text = (change.head.text(file.path) if file.new else None) or ""
     notes = list(_file_notes(change, file))
     passages: list[Passage] = []
-    if file.removed and split_lines(old_text) == split_lines(new_text):
-        notes.append("Only the line endings, the final newline or the encoding changed.")
+    if file.added and file.removed and _plain(change.base, file.old_path) == _plain(change.head, file.path):
+        notes.append("Only the line endings, the final newline or the byte order mark changed.")
     elif file.hunks:
         if not file.removed and file.added == len(split_lines(new_text)):
             old_text = ""  # it may have come out of an excluded folder, and is then all new
@@ -49,6 +50,11 @@ def _file_passages(change: Change, file: FileChange) -> list[Passage]:
     elif not notes:
         notes.append(f"An empty file was {file.status}.")
     return [Passage(file=file, symbol="", rows=(), note=" ".join(notes)), *passages] if notes else passages
+
+
+def _plain(snapshot: Snapshot, path: str) -> bytes:
+    """As bytes, since two that are not UTF-8 would read as the same character."""
+    return (snapshot.content(path) or b"").removeprefix(BOM_UTF8).replace(b"\r\n", b"\n").removesuffix(b"\n")
 
 
 def _file_notes(change: Change, file: FileChange) -> Iterator[str]:

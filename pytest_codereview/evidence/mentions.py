@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from pytest_codereview.change.git import GitError
 from pytest_codereview.change.kinds import PROGRAM_SUFFIXES
 from pytest_codereview.change.snapshot import Snapshot
-from pytest_codereview.evidence.symbols import LARGEST_PARSED_FILE, Outline, grammar_of, outline
+from pytest_codereview.evidence.symbols import LARGEST_PARSED_FILE, Definition, Outline, grammar_of, outline
 
 SCRIPTS = ("javascript", "typescript", "tsx")
 FILES_PER_READ = 300
@@ -62,7 +63,10 @@ def files_mentioning(snapshot: Snapshot, family: str, names: Collection[str]) ->
         found, position = [], 0
         for path in batch:
             begin = output.index(b"\n", position) + 1
-            size = int(output[position:begin].split()[-1])
+            header = output[position:begin].split()
+            if len(header) != 3:
+                raise GitError(f"git cannot read {path}. Run `git fetch`, or `git fsck` to find damage.")
+            size = int(header[2])
             if size <= LARGEST_PARSED_FILE:
                 words = output[begin : begin + size].translate(NON_WORDS_TO_SPACES).split()
                 found.append((path, wanted.intersection(words)))
@@ -105,6 +109,10 @@ class SourceFile:
     @cached_property
     def outline(self) -> Outline:
         return outline(self.path, self.text)
+
+    @cached_property
+    def classes(self) -> list[Definition]:
+        return [found for found in self.outline.definitions if found.kind == "class"]
 
     @cached_property
     def code(self) -> str:

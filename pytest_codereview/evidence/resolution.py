@@ -171,6 +171,6 @@ def _is_inside(source: SourceFile, line: int, target: Target) -> bool:
         return True
     return any(
         target.owner in re.findall(r"\w+", found.signature.partition(found.name)[2])
-        for found in source.outline.definitions
-        if found.kind == "class" and found.start <= line <= found.end
+        for found in source.classes
+        if found.start <= line <= found.end
     )
