@@ -1,0 +1,177 @@
+"""Loads lenses, checklists and profiles: ours, then the repository's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator
+
+from pytest_codereview.change.kinds import LANGUAGES
+from pytest_codereview.change.snapshot import Documents
+from pytest_codereview.config import CONFIG_FOLDER, Config, Glob, Identifier, Profile
+from pytest_codereview.documents import Schema, load_yaml, validate
+from pytest_codereview.errors import ReviewError, suggest
+from pytest_codereview.judgement.result import FileKind, Runner
+
+BUILT_IN = resources.files("pytest_codereview.lenses")
+FRONT_MATTER = re.compile(r"(\s*)---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
+
+Need = Literal["intent", "coverage", "gates", "tests"]
+ContextName = Literal["specs", "decisions", "security-controls", "standards", "intent", "gates"]
+T = TypeVar("T")
+OneOrMore = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+
+
+def _regex(pattern: str) -> str:
+    try:
+        compile_pattern(pattern)
+    except re.error as error:
+        raise ValueError(f"'{pattern}' is not a regular expression: {error}") from None
+    return pattern
+
+
+def _language(name: str) -> str:
+    if name.lower() not in LANGUAGES:
+        raise ValueError(f"unknown language '{name}'. {suggest(name, LANGUAGES).rstrip('.')}")
+    return name.lower()
+
+
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE | re.MULTILINE)
+
+
+class Condition(Schema):
+    """Every key must hold; within a key, any entry may."""
+
+    kinds: OneOrMore[FileKind] = ()
+    paths: OneOrMore[Glob] = ()
+    languages: OneOrMore[Annotated[str, AfterValidator(_language)]] = ()
+    patterns: OneOrMore[Annotated[str, AfterValidator(_regex)]] = ()
+    context: OneOrMore[ContextName] = ()
+    min_lines: int = 0
+    new_file: bool = False
+
+
+class Header(Schema):
+    id: Identifier
+    summary: str = ""
+    when: OneOrMore[Condition] = ()
+
+
+class LensHeader(Header):
+    runner: Runner = "judgement"
+    needs: OneOrMore[Need] = ()
+    ultra_model: Literal["strongest", "fast"] | None = None
+
+
+class ChecklistHeader(Header):
+    standard: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Lens:
+    id: str
+    summary: str
+    runner: Runner
+    when: tuple[Condition, ...]
+    needs: tuple[Need, ...]
+    ultra_model: Literal["strongest", "fast"] | None
+    brief: str
+    source: str  # the file that defines it
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Checklist:
+    id: str
+    when: tuple[Condition, ...]  # with none, it applies only when a profile names it
+    standard: str | None
+    additions: Mapping[str, str]  # by lens
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    lenses: Mapping[str, Lens]
+    checklists: Mapping[str, Checklist]
+    profile_name: str
+    profile: Profile
+
+
+def load_catalogue(documents: Documents, config: Config, requested_profile: str | None) -> Catalogue:
+    lenses = _by_id(parse_lens(text, name) for name, text in _built_in())
+    house = _by_id(parse_lens(text, name) for name, text in _house(documents, "lenses"))
+    for lens in house.values():
+        if lens.runner == "computed" and (lens.id not in lenses or lenses[lens.id].runner != "computed"):
+            raise ReviewError(f"{lens.source}: a brief cannot be computed. Use runner `judgement` or `fast`.")
+    lenses |= house
+    checklists = {
+        checklist.id: checklist
+        for name, text in (*_built_in("checklists"), *_house(documents, "checklists"))
+        for checklist in [_parse_checklist(text, name, lenses)]
+    }
+    built_in = load_yaml((BUILT_IN / "profiles.yml").read_text(encoding="utf-8"), "profiles.yml")
+    profiles = {**validate(Config, {"profiles": built_in}, "profiles.yml").profiles, **config.profiles}
+    name = requested_profile or config.profile
+    _check_names("profile", [name], profiles, "--review-profile" if requested_profile else "profile")
+    profile, choice = profiles[name], config.lenses
+    _check_names("lens", [*choice.enable, *choice.disable, *choice.paths], lenses, "lenses")
+    _check_names("lens", [*(profile.lenses or ()), *profile.left_out], lenses, f"profiles.{name}")
+    _check_names("checklist", profile.checklists, checklists, f"profiles.{name}.checklists")
+    return Catalogue(dict(sorted(lenses.items())), checklists, name, profile)
+
+
+def parse_lens(text: str, name: str) -> Lens:
+    matter, brief = _split(text, name)
+    header = validate(LensHeader, matter, name)
+    if not brief:
+        raise ReviewError(f"{name} has no brief. Below the front matter, say what the lens should look for.")
+    return Lens(**dict(header), brief=brief, source=name)
+
+
+def _parse_checklist(text: str, name: str, lenses: Mapping[str, Lens]) -> Checklist:
+    matter, body = _split(text, name)
+    header = validate(ChecklistHeader, matter, name)
+    _, *sections = re.split(r"^## +(\S+) *$", body, flags=re.MULTILINE)
+    additions = {lens: text.strip() for lens, text in zip(sections[::2], sections[1::2], strict=True)}
+    _check_names("lens", additions, lenses, name)
+    return Checklist(id=header.id, when=header.when, standard=header.standard, additions=additions)
+
+
+def _split(text: str, name: str) -> tuple[object, str]:
+    if not (parts := FRONT_MATTER.match(text)):
+        raise ReviewError(
+            f"{name} has no front matter. Save it as UTF-8, and begin it with three lines: "
+            f"`---`, `id: {PurePosixPath(name).stem}`, `---`."
+        )
+    return load_yaml(parts[2], name, first_line=parts[1].count("\n") + 2), parts[3].strip()
+
+
+def _built_in(*folder: str) -> Iterator[tuple[str, str]]:
+    for file in sorted(BUILT_IN.joinpath(*folder).iterdir() if folder else BUILT_IN.iterdir(), key=str):
+        if file.name.endswith(".md"):
+            yield str(file), file.read_text(encoding="utf-8")
+
+
+def _house(documents: Documents, folder: str) -> Iterator[tuple[str, str]]:
+    for path in documents.paths_under(f"{CONFIG_FOLDER}/{folder}"):
+        name = PurePosixPath(path).name.lower()
+        if name.endswith(".md") and name != "readme.md" and not name.startswith("."):
+            yield path, documents.text(path) or ""
+
+
+def _by_id(lenses: Iterable[Lens]) -> dict[str, Lens]:
+    found: dict[str, Lens] = {}
+    for lens in lenses:
+        if (first := found.setdefault(lens.id, lens)) is not lens:
+            raise ReviewError(f"{first.source} and {lens.source} both have the id '{lens.id}'. Rename one.")
+    return found
+
+
+def _check_names(noun: str, names: Iterable[str], valid: Mapping[str, object], where: str) -> None:
+    for name in names:
+        if name not in valid:
+            raise ReviewError(f"{where}: there is no {noun} '{name}'. {suggest(name, valid)}")

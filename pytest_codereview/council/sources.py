@@ -1,0 +1,63 @@
+"""Ties findings to the frozen files."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache
+
+from pytest_codereview.change.masking import mask
+from pytest_codereview.change.model import Change
+from pytest_codereview.council.prompts import inert
+from pytest_codereview.evidence.symbols import symbol_at
+from pytest_codereview.judgement.adjudication import locate
+from pytest_codereview.judgement.anchoring import SourceFile
+from pytest_codereview.judgement.finding import Finding, Side
+from pytest_codereview.judgement.identity import finding_id
+
+PROSE_FIELDS = ("title", "claim", "evidence", "failure_scenario", "suggestion", "replacement", "excerpt")
+SIDES: tuple[Side, ...] = ("head", "base")
+
+
+class Sources:
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.file = cache(self._file)
+        # A name that is not valid UTF-8 comes back as the model was shown it.
+        self._true_names = {inert(path): path for path in change.by_path}
+
+    def _file(self, name: str) -> SourceFile | None:
+        spellings = (self._true_names.get(name, name), name.strip().removeprefix("./").replace("\\", "/"))
+        known = (
+            path for path in spellings if path in self.change.by_path or path in self.change.head.entries
+        )
+        if (path := next(known, None)) is None:
+            return None
+        file = self.change.by_path.get(path)
+        if file is None:
+            lines = self.change.shown(path)
+            return None if lines is None else SourceFile(path=path, lines={"head": lines})
+        return SourceFile(
+            path=file.path,
+            lines={side: self.change.shown(file.path, side) or [] for side in SIDES},
+            changed={side: file.changed_lines(side) for side in SIDES},
+            gaps={hunk.added.start for hunk in file.hunks if not hunk.added},
+        )
+
+    def located(self, finding: Finding, *, prefer: Side | None = None) -> Finding:
+        """A model's finding on its true lines, with its id. It may come back unsupported or unanchored."""
+        return self.identified(locate(finding, self.file(finding.file), prefer=prefer))
+
+    def identified(self, finding: Finding) -> Finding:
+        is_placed = finding.disposition not in ("unanchored", "unsupported")
+        lines = self.lines_of(finding) if is_placed else []
+        texts = {name: mask(getattr(finding, name)) for name in PROSE_FIELDS}
+        finding = replace(
+            finding,
+            **texts,  # type: ignore[arg-type]
+            symbol=symbol_at(finding.file, lines, finding.line) if lines else "",
+            counterpart=(quote := finding.counterpart) and replace(quote, excerpt=mask(quote.excerpt)),
+        )
+        return replace(finding, id=finding_id(finding))
+
+    def lines_of(self, finding: Finding) -> list[str]:
+        return self.change.shown(finding.file, finding.side) or []
