@@ -77,7 +77,8 @@ def freeze(repository: Repository, target: Target, options: Options, exclusions:
     if not files and target.build.pull_request and target.head not in (WORKING_TREE, STAGED):
         raise ReviewError(
             f"This is a pull request's job, but {target.head} does not differ from the base "
-            f"{base_commit[:10]} ({target.base.reason}). Check out the pull request's head, or fix --review-base."
+            f"{base_commit[:10]} ({target.base.reason}). Check out the pull request's head, "
+            "or fix --review-base."
         )
     subject = Subject(
         base=base_commit,

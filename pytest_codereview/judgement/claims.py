@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from pytest_codereview.judgement.finding import Finding
 from pytest_codereview.judgement.identity import finding_id
-from pytest_codereview.judgement.result import Claim, GateResult
+from pytest_codereview.judgement.result import Claim, ClaimTopic, GateResult
 
 # For each topic: how people name it, and how a gate that measures it is named or run.
-TOPICS = {
+TOPICS: dict[ClaimTopic, tuple[str, str]] = {
     "tests": (r"tests|test suite|pytest", r"tests?|pytest|jest|vitest|tox|unittest"),
     "lint": (r"lint(?:er|ers|ing)?|ruff|eslint|flake8", r"lint|ruff|eslint|flake8|pylint|vet|clippy"),
     "types": (r"mypy|pyright|tsc|type[- ]?check(?:s|er|ing)?", r"mypy|pyright|tsc|types|typecheck"),

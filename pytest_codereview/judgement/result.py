@@ -14,6 +14,7 @@ Verdict = Literal["APPROVE", "PARTIAL", "INCOMPLETE", "NEEDS_HUMAN", "REQUEST_CH
 Depth = Literal["light", "standard", "deep", "ultra"]
 Runner = Literal["judgement", "fast", "computed"]
 FileKind = Literal["source", "test", "prose", "config", "manifest", "lockfile", "infra", "migration"]
+ClaimTopic = Literal["tests", "lint", "types", "build"]
 # `skipped` does not apply, `not-run` was left out on purpose, `error` could not look or was cancelled.
 LensOutcome = Literal["pass", "warn", "fail", "skipped", "error", "not-run"]
 GateOutcome = Literal["pass", "fail", "timeout", "skipped", "error", "not-run"]
@@ -137,7 +138,7 @@ class Claim:
     """A statement in the description, such as "tests pass", that a gate could check."""
 
     text: str
-    topic: str
+    topic: ClaimTopic
     status: Literal["confirmed", "contradicted", "unverified"] = "unverified"
     gate: str | None = None
 

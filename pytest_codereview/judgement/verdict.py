@@ -79,7 +79,7 @@ def _inflation_warnings(findings: list[Finding], lenses: Mapping[str, LensResult
     critical = Counter(finding.lens for finding in findings if finding.severity == "critical")
     for lens, total in reported.items():
         if total > 1 and critical[lens] > total / 2:
-            yield f"{lens} called {critical[lens]} of its {total} findings critical; it may be inflating severity."
+            yield f"{lens} called {critical[lens]} of its {total} findings critical, which is suspect."
 
 
 def _accounted(file: FileResult, lenses: Mapping[str, LensResult]) -> FileResult:

@@ -1,0 +1,288 @@
+"""One review from start to end: freeze, seat, announce, and run every check at once."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from pytest_codereview.change.masking import mask
+from pytest_codereview.council.catalogue import Lens
+from pytest_codereview.council.routing import Seat, Seating, left_out_reason, seat_lenses
+from pytest_codereview.council.sources import Sources
+from pytest_codereview.engine import announcement
+from pytest_codereview.engine.budget import parse_limit
+from pytest_codereview.engine.computing import Computer
+from pytest_codereview.engine.contradictions import settle_contradictions
+from pytest_codereview.engine.hearing import Hearing
+from pytest_codereview.engine.history import Tracker
+from pytest_codereview.engine.measuring import Measuring, planned_gate
+from pytest_codereview.engine.messages import (
+    UNFINISHED,
+    Announcement,
+    Begin,
+    Finished,
+    FromEngine,
+    Go,
+    LensUpdate,
+    Roster,
+    Selection,
+    TestsEnded,
+    ToEngine,
+)
+from pytest_codereview.engine.setting import Setting, open_setting
+from pytest_codereview.engine.sitting import Sitting
+from pytest_codereview.engine.store import Store
+from pytest_codereview.engine.threads import explain_fault, spawn
+from pytest_codereview.evidence.analyzers import LENS as TRIAGE
+from pytest_codereview.evidence.pack import Pack, gather
+from pytest_codereview.judgement.adjudication import Standards
+from pytest_codereview.judgement.identity import Dismissal, without_ordinal
+from pytest_codereview.judgement.result import LensOutcome, LensResult, Review
+
+T = TypeVar("T")
+Send = Callable[[FromEngine], None]
+SECRETS = "secrets"
+
+
+def conduct(receive: Callable[[], ToEngine], send: Send) -> None:
+    def expect(kind: type[T]) -> T:
+        message = receive()
+        assert isinstance(message, kind), message
+        return message
+
+    begin = expect(Begin)
+    setting = open_setting(begin.options, begin.scratch)
+    if begin.options.prove:
+        from pytest_codereview.engine.proving import check_can_prove
+
+        check_can_prove(setting)
+    lenses = setting.catalogue.lenses
+    gates = tuple(planned_gate(gate, setting, [gate.id]) for gate in setting.config.gates)
+    unfinished = tuple(_result(lens, "error", UNFINISHED) for lens in lenses.values())
+    review = replace(setting.review, gates=gates, lenses=unfinished)
+    send(Roster(review, {lens.id: lens.source for lens in lenses.values()}))
+
+    run = Run(setting, begin.out, send)  # gathers evidence while pytest collects
+    send(run.plan(expect(Selection)))
+    expect(Go)
+    spawn(lambda: run.measuring.tests.set_result(expect(TestsEnded).run))
+    send(run.perform())
+
+
+class Run:
+    def __init__(self, setting: Setting, out: Path, send: Send) -> None:
+        self._setting, self._out, self._send = setting, out, send
+        options, change = setting.options, setting.change
+        budget = options.budget or setting.catalogue.profile.budget
+        self._limit = parse_limit(budget) if budget else None
+        self._notices: set[str] = set()
+        folder = options.cwd / options.cache if options.cache else change.repository.common_dir / "codereview"
+        self._store = Store(folder, setting.config.limits.store_megabytes, self._notices.add)
+        self._tracker = Tracker(self._store, change, options.path)
+        self._sources = Sources(change)
+        self._standards = _standards(setting, self._tracker)
+        self._computer = Computer(
+            setting=setting,
+            sources=self._sources,
+            store=self._store,
+            standards=self._standards,
+            notify=lambda note: self._notices.add(mask(note)),
+        )
+        self._pack: Pack | None = None
+        if change.files and (not setting.is_too_large or setting.depth == "ultra"):
+            config = setting.config
+            self._pack = gather(
+                change, config=config, documents=setting.documents, references=setting.references
+            )
+        self._seating = _seating(setting, self._pack)
+        self._sitting: Sitting | None = None
+        self._computed: list[Seat] = []
+        self._waves: dict[frozenset[str], list[Seat]] = defaultdict(list)
+
+    def plan(self, selection: Selection) -> Announcement:
+        setting = self._setting
+        self.measuring = Measuring(setting, selection)
+        lenses = [self._place(lens, selection) for lens in setting.catalogue.lenses.values()]
+        if self._waves and self._pack:
+            self._sitting = Sitting(
+                setting,
+                self._pack,
+                waves=self._waves,
+                sources=self._sources,
+                store=self._store,
+                tracker=self._tracker,
+                limit=self._limit,
+            )
+        sitting, review = self._sitting, self._with_readers(setting.review, lenses)
+        repeats_tests = [g.id for g in setting.config.gates if selection.runs_tests and "pytest" in g.run]
+        review = replace(
+            review,
+            depth=sitting.depth if sitting else None,
+            depth_reason=sitting.depth_reason if sitting else "no model lens ran",
+            gates=tuple(self.measuring.planned.values()),
+            lenses=tuple(lenses),
+            evidence=self._pack.sections if self._pack else (),
+            notices=(
+                *review.notices,
+                *(
+                    f"The gate '{id}' runs pytest while this session runs the tests too."
+                    for id in repeats_tests
+                ),
+            ),
+            nothing_selected=bool(setting.change.files) and not selection.lenses and not selection.gates,
+        )
+        is_costly = bool(sitting and sitting.depth == "ultra" and sitting.estimate.requests)
+        return Announcement(
+            review,
+            tuple(announcement.headline(review, sitting)),
+            tuple(announcement.preview(review)),
+            needs_consent=is_costly and not setting.options.budget,
+        )
+
+    def _place(self, lens: Lens, selection: Selection) -> LensResult:
+        seat = self._seating.seats.get(lens.id)
+        if seat is None:
+            return _result(lens, "skipped", self._seating.skipped[lens.id])
+        if self._pack is None and lens.id != SECRETS:
+            return _result(lens, "not-run", "the change is too large")
+        if lens.id not in selection.lenses:
+            return _result(lens, "not-run", "deselected")
+        if lens.runner == "computed" or (lens.id == TRIAGE and self._setting.options.offline):
+            self._computed.append(seat)
+        elif self._setting.options.offline:
+            return _result(lens, "not-run", "--review-offline")
+        elif lens.id == TRIAGE and not self.measuring.awaited(lens.needs):
+            return _result(lens, "skipped", "no gate runs, so there is no output to weigh")
+        else:
+            self._waves[self.measuring.awaited(lens.needs)].append(seat)
+        return _result(lens, "error", UNFINISHED)
+
+    def _with_readers(self, review: Review, lenses: Sequence[LensResult]) -> Review:
+        readers = defaultdict(list)
+        for lens in lenses:
+            seat = self._seating.seats.get(lens.id)
+            if seat and lens.runner != "computed" and lens.id != TRIAGE:
+                paths = {p.file.path for p in seat.scope} if self._pack else [f.path for f in review.files]
+                for path in paths:
+                    readers[path].append(lens.id)
+        return replace(review, files=tuple(replace(f, lenses=tuple(readers[f.path])) for f in review.files))
+
+    def perform(self) -> Finished:
+        self.measuring.start(self._out, self._send)
+        sitting = self._sitting
+        hearing = sitting.open_hearing(self._standards, self._out, self._send) if sitting else None
+        waves = [
+            spawn(partial(self._hear, sitting, hearing, awaited))
+            for awaited in self._waves
+            if sitting and hearing
+        ]
+        if sitting and sitting.estimate.requests:
+            # Computed lenses would compete with the SDK's import, and so delay every request.
+            sitting.backend.prepare()
+        checks = [
+            spawn(partial(self._finish, s.lens, partial(self._compute, s.lens))) for s in self._computed
+        ]
+        checks += [check for wave in waves for check in wave.result()]
+        updates = [check.result() for check in checks]
+        findings = [finding for update in updates for finding in update.findings]
+        if hearing:
+            findings = settle_contradictions(findings, hearing)
+            if self._setting.options.prove:
+                from pytest_codereview.engine.proving import prove_findings
+
+                findings = prove_findings(findings, hearing, self._setting)
+            for update in updates:
+                if (usage := hearing.dispatcher.usage[update.result.id]) != update.result.usage:
+                    self._send(replace(update, result=replace(update.result, usage=usage)))
+        self._store.tidy()
+        readings = self.measuring.wait_for_all()
+        measured = (*readings.analysis.sections, readings.coverage.section) if self._pack else ()
+        evidence = (*(self._pack.sections if self._pack else ()), *measured)
+        return Finished(tuple(findings), evidence, tuple(self._notices))
+
+    def _compute(self, lens: Lens) -> LensUpdate:
+        readings = self.measuring.wait_for(self.measuring.awaited(lens.needs))
+        if lens.id == TRIAGE:
+            passed = LensUpdate(replace(_result(lens, "pass", ""), runner="computed"))
+            return self._computer.with_tool_findings(lens, passed, readings.analysis, weighed=False)
+        return self._computer.run(lens, readings.measurements)
+
+    def _hear(self, sitting: Sitting, hearing: Hearing, awaited: frozenset[str]) -> list[Future[LensUpdate]]:
+        seats = self._waves[awaited]
+        readings = self.measuring.wait_for(awaited)
+        memories = sitting.recall(seats, readings) if awaited else sitting.forecast[awaited]
+        memories = [m for m in memories if m.seat.lens.id != TRIAGE or readings.analysis.text]
+        conclusions = hearing.start(memories, sitting.cells(memories, readings))
+
+        def conclude(lens: Lens) -> LensUpdate:
+            if lens.id not in conclusions:
+                return LensUpdate(_result(lens, "skipped", "no gate said anything of the changed lines"))
+            update = conclusions[lens.id]()
+            if lens.id != TRIAGE:
+                return update
+            return self._computer.with_tool_findings(
+                lens, update, readings.analysis, weighed=update.result.finished
+            )
+
+        return [spawn(partial(self._finish, seat.lens, partial(conclude, seat.lens))) for seat in seats]
+
+    def _finish(self, lens: Lens, work: Callable[[], LensUpdate]) -> LensUpdate:
+        try:
+            update = work()
+            if update.result.finished:
+                findings, resolved = self._tracker.track(lens.id, update.findings)
+                update = LensUpdate(update.result, tuple(findings), tuple(resolved))
+        except Exception as error:
+            update = LensUpdate(_result(lens, "error", mask(explain_fault(error))))
+        self._send(update)
+        return update
+
+
+def _result(lens: Lens, outcome: LensOutcome, reason: str) -> LensResult:
+    return LensResult(id=lens.id, runner=lens.runner, outcome=outcome, reason=reason)
+
+
+def _seating(setting: Setting, pack: Pack | None) -> Seating:
+    catalogue, config = setting.catalogue, setting.config
+    if pack:
+        context = {*pack.declared, *["intent"] * bool(setting.change.intent), *["gates"] * bool(config.gates)}
+        return seat_lenses(
+            catalogue, config.lenses, pack.passages, context=context, standard_for=pack.standard_for
+        )
+    seating = Seating({}, {})
+    for lens in catalogue.lenses.values():
+        reason = (
+            left_out_reason(lens, catalogue, config.lenses) if setting.change.files else "the change is empty"
+        )
+        if reason:
+            seating.skipped[lens.id] = reason
+        else:
+            seating.seats[lens.id] = Seat(lens=lens, scope=())
+    return seating
+
+
+def _standards(setting: Setting, tracker: Tracker) -> Standards:
+    recalled = tracker.first_severities([without_ordinal(entry.id) for entry in setting.suppressions])
+    policy = setting.config.policy
+    return Standards(
+        today=setting.today,
+        min_confidence=policy.min_confidence,
+        min_evidence_chars=policy.min_evidence_chars,
+        whole_files=setting.change.whole_files,
+        dismissals=[
+            Dismissal(
+                id=entry.id,
+                reason=entry.reason,
+                expires=entry.expires,
+                severity=entry.severity or recalled.get(without_ordinal(entry.id)),
+                place=(entry.lens, entry.file, entry.symbol) if entry.lens and entry.file else None,
+                code=entry.code or "",
+            )
+            for entry in setting.suppressions
+        ],
+    )
