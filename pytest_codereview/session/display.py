@@ -1,0 +1,96 @@
+"""What the review writes to pytest's terminal."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pytest
+
+from pytest_codereview.engine.messages import UNFINISHED, FromEngine, LensUpdate, Progress
+from pytest_codereview.judgement.result import GateResult, Result
+from pytest_codereview.reports.terminal import summary
+from pytest_codereview.reports.text import clip, one_line, plain
+
+
+class Display:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._status_width = 0
+        self._seen: set[str] = set()
+
+    @property
+    def _terminal(self) -> Any:
+        """pytest 8.0 does not export the reporter's type. It is None under `-p no:terminal`."""
+        return self._config.pluginmanager.get_plugin("terminalreporter")
+
+    def lines(self, lines: Iterable[str], prefix: str = "") -> None:
+        if self._terminal:
+            self.clear_status()
+            for line in lines:
+                self._terminal.write_line(plain(prefix + line.replace("\n", " ")))
+            self._terminal.flush()
+
+    def progress(self, message: FromEngine, waiting_for: Sequence[str]) -> None:
+        if not self._terminal or self._config.option.verbose < 0:
+            return
+        if (news := _news(message)) and news not in self._seen:
+            self._seen.add(news)
+            self.lines([clip(one_line(news), 200)], "review: ")
+        if waiting_for and self._config.get_terminal_writer().hasmarkup and sys.stdout.isatty():
+            if not self._status_width:
+                self._terminal.ensure_newline()
+            status = clip(f"review: waiting for {', '.join(waiting_for)}", _width() - 2)
+            self._terminal.write(f"\r{status.ljust(self._status_width)}", light=True, flush=True)
+            self._status_width = len(status)
+
+    def clear_status(self) -> None:
+        if self._status_width:
+            self._terminal.write(f"\r{' ' * self._status_width}\r", flush=True)
+            self._status_width = 0
+
+    def confirm(self, question: str) -> bool:
+        capture: Any = self._config.pluginmanager.get_plugin("capturemanager")
+        if capture:
+            capture.suspend_global_capture(in_=True)
+        try:
+            return sys.stdin.isatty() and input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+        except (EOFError, OSError):
+            return False
+        finally:
+            if capture:
+                capture.resume_global_capture()
+                capture.suspend_global_capture()
+
+    def result(self, result: Result, after: Iterable[str]) -> None:
+        if self._terminal:
+            self._terminal.write_sep("=", "code review", bold=True)
+            for line in summary(result, width=_width()):
+                self._terminal.write_line(line.text, **line.style)
+            for text in after:
+                self._terminal.write_line(text)
+
+
+def _news(message: FromEngine) -> str | None:
+    if isinstance(message, Progress):
+        return message.text
+    if isinstance(message, GateResult):
+        return f"gate {message.id}: {message.outcome} ({message.seconds:.1f} s)"
+    if not isinstance(message, LensUpdate) or message.result.reason == UNFINISHED:
+        return None
+    lens, severities = message.result, Counter(f.severity for f in message.findings if f.is_open)
+    if lens.outcome == "error":
+        return f"{lens.id}: could not finish"
+    if not lens.finished or (lens.runner == "computed" and not severities):
+        return None
+    found = (
+        ", ".join(f"{count} {severity}" for severity, count in sorted(severities.items())) or "no findings"
+    )
+    return f"{lens.id}: {found} ({'replayed' if lens.replayed else f'{lens.seconds:.1f} s'})"
+
+
+def _width() -> int:
+    return shutil.get_terminal_size().columns

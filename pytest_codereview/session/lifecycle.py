@@ -1,0 +1,298 @@
+"""The review's place in a pytest session: start the engine, wait beside the tests, set the status."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Generator, Iterator
+from typing import Any, TypeVar
+
+import pytest
+
+from pytest_codereview.change.git import find_root
+from pytest_codereview.change.masking import mask
+from pytest_codereview.engine import messages
+from pytest_codereview.errors import ReviewError
+from pytest_codereview.flags import given_values
+from pytest_codereview.judgement.result import GateResult, Result
+from pytest_codereview.judgement.rules import RULES
+from pytest_codereview.judgement.verdict import judge
+from pytest_codereview.options import NESTED_VARIABLE, Options
+from pytest_codereview.reports.annotations import annotations as workflow_commands
+from pytest_codereview.reports.cases import Case, cases
+from pytest_codereview.reports.folder import DEFAULT_FOLDER, clear_reports, write_reports
+from pytest_codereview.reports.text import plain
+from pytest_codereview.session.client import EngineClient
+from pytest_codereview.session.display import Display
+from pytest_codereview.session.items import ROOT_ID, ReviewCollector, ReviewItem, select
+from pytest_codereview.session.observations import Observations
+from pytest_codereview.session.project_tests import ProjectTests
+
+INCOMPLETE_STATUS = 11
+INTERRUPTED = "The run was interrupted. Run it again: finished work is kept."
+STOPPED_EARLY = "The run stopped at an earlier failure. Fix that and run again: finished work is kept."
+ENGINE_DIED = "The review's engine ended unexpectedly. Run again; if it persists, see logs/engine.log."
+
+T = TypeVar("T")
+
+
+def activate(config: pytest.Config) -> None:
+    ids = [argument for argument in config.args if str(argument).startswith(f"{ROOT_ID}::")]
+    config.args[:] = [argument for argument in config.args if argument not in ids]
+    # Each xdist worker, and each gate that runs pytest, would otherwise pay for the review again.
+    if not hasattr(config, "workerinput") and not os.environ.get(NESTED_VARIABLE):
+        config.pluginmanager.register(ReviewSession(config, ids), "codereview-session")
+
+
+class ReviewSession:
+    def __init__(self, config: pytest.Config, ids: list[str]) -> None:
+        self._config = config
+        self._ids = ids
+        # `pytest-codereview run` starts the engine early, and hands it over as a plugin.
+        handed_over = config.invocation_params.plugins or ()
+        self._started_engine = next((p for p in handed_over if isinstance(p, EngineClient)), None)
+        # Copied now, before any test can change it.
+        environment = self._started_engine.environment if self._started_engine else dict(os.environ)
+        given = given_values(vars(config.option))
+        self._options = Options(cwd=config.invocation_params.dir, environment=environment, **given)
+        self._is_preview = any(config.getoption(n, False) for n in ("collectonly", "setuponly", "setupplan"))
+        self._display = Display(config)
+        self._tests = ProjectTests(config)
+        config.pluginmanager.register(self._tests)
+        self._observations = Observations()
+        self._engine: EngineClient | None = None
+        self._collector: ReviewCollector | None = None
+        self._selected: list[ReviewItem] | None = None
+        self._refusal: str | None = None
+        self._stopped_by = ENGINE_DIED
+        self._result: Result | None = None
+        self._closing_lines: list[str] = []
+        if self._started_engine or not self._options.may_execute:
+            config.args.clear()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        options = self._options
+        if any(self._config.getoption(name, False) for name in ("showfixtures", "show_fixtures_per_test")):
+            return
+        try:
+            self._root = find_root(options.cwd, options.environment)
+            self._out = options.cwd / options.out if options.out else self._root / DEFAULT_FOLDER
+            if not self._is_preview:
+                clear_reports(self._out)  # now, since a kill would skip the session's end
+        except ReviewError as error:
+            raise pytest.UsageError(plain(str(error))) from None
+        self._engine = self._started_engine or EngineClient(options.environment, self._root)
+        self._engine.send(messages.Begin(options, self._engine.scratch, self._out))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        if isinstance(collector, pytest.Session) and self._engine and not self._collector:
+            # Last, so that the engine starts up while the project's tests are collected.
+            self._collector = ReviewCollector.under(collector, self._checks)
+            report.result.append(self._collector)
+        return report
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> Iterator[None]:
+        items[:] = [item for item in items if not isinstance(item, ReviewItem)]
+        yield
+        if self._collector and self._selected is None:
+            self._selected = self._select(session, self._collector)
+            items += self._selected
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        if not self._engine:
+            return (yield)
+        is_distributed = self._selected is None  # xdist's controller collects nothing
+        if self._selected is None:
+            self._collector = ReviewCollector.under(session, self._checks)
+            self._selected = self._select(session, self._collector)
+        everything = list(session.items)
+        session.items[:] = [item for item in everything if not isinstance(item, ReviewItem)]
+        try:
+            self._begin(session, runs_tests=bool(session.items) or is_distributed)
+            outcome = yield
+        except (Exception, KeyboardInterrupt) as stop:
+            if self._is_preview or isinstance(stop, pytest.UsageError):
+                raise
+            is_failure = bool(session.shouldfail or session.shouldstop or session.testsfailed)
+            self._stopped_by = STOPPED_EARLY if is_failure else INTERRUPTED
+            self._tests.end(session, cut_short_by=self._stopped_by)
+            if session.shouldstop and self._config.getoption("stepwise", False):
+                self._finish(session, is_distributed=is_distributed)
+            raise
+        else:
+            if not self._is_preview:
+                self._tests.end(session)
+                self._finish(session, is_distributed=is_distributed)
+            return outcome
+        finally:
+            session.items[:] = everything
+
+    def pytest_keyboard_interrupt(self) -> None:
+        if self._stopped_by == ENGINE_DIED:
+            self._stopped_by = INTERRUPTED
+
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, Any] | None:
+        """A finding that does not block is neither a warning nor an xfail: settings can turn those around."""
+        status = getattr(report, "review_status", None)
+        if status == "noted":
+            return "noted", "n", ("NOTED", {"yellow": True})
+        return ("error", "E", "ERROR") if status == "error" else None
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not self._engine:
+            return
+        if self._is_preview or session.exitstatus == pytest.ExitCode.USAGE_ERROR:
+            self._stop_engine()
+            return
+        result = self._conclude()
+        status, options = result.status, self._options
+        self._closing_lines = workflow_commands(result, options.environment)
+        try:
+            self._closing_lines += write_reports(
+                result, self._out, root=self._root, environment=options.environment, save=options.save
+            )
+        except ReviewError as error:
+            self._closing_lines.append(plain(f"ERROR: {error}"))
+            status = status or INCOMPLETE_STATUS
+        # Our own failed items made it 1, which would hide NEEDS_HUMAN and INCOMPLETE.
+        is_ours = session.exitstatus == pytest.ExitCode.TESTS_FAILED and not self._tests.has_failures
+        if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) or (
+            is_ours and status
+        ):
+            session.exitstatus = status
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: Any) -> Iterator[None]:
+        # Our section says it all once. pytest would repeat each finding as a failure, and again in brief.
+        stats, set_aside = terminalreporter.stats, {}
+        for category in ("failed", "error") if self._result else ():
+            if reports := stats.get(category):
+                set_aside[category] = reports
+                stats[category] = [report for report in reports if not hasattr(report, "review_status")]
+        yield
+        stats.update(set_aside)
+        if self._result:
+            self._display.result(self._result, self._closing_lines)
+
+    def pytest_unconfigure(self) -> None:
+        if self._engine:
+            self._stop_engine()
+
+    def _checks(self) -> Iterator[tuple[str, str, str | None]]:
+        roster = self._expect(messages.Roster)
+        if roster is None:
+            return
+        gates = [gate.id for gate in roster.review.gates]
+        self._tests.id = "tests" if "tests" not in gates else "project-tests"
+        yield from (("gate", gate, None) for gate in (self._tests.id, *gates))
+        yield from (("lens", lens, source) for lens, source in roster.briefs.items())
+        yield from (("rule", rule.id, None) for rule in RULES)
+
+    def _select(self, session: pytest.Session, collector: ReviewCollector) -> list[ReviewItem]:
+        items = collector.collect()
+        self._raise_refusal()
+        return select(session, items, self._ids) if items else []
+
+    def _begin(self, session: pytest.Session, *, runs_tests: bool) -> None:
+        assert self._engine and self._selected is not None
+        chosen = {
+            kind: frozenset(item.check for item in self._selected if item.kind == kind)
+            for kind in ("gate", "lens")
+        }
+        selection = messages.Selection(
+            gates=chosen["gate"] - {self._tests.id},
+            lenses=chosen["lens"],
+            runs_tests=runs_tests,
+            measures_coverage=self._tests.measures_coverage,
+        )
+        self._engine.send(selection)
+        announcement = self._expect(messages.Announcement)
+        self._raise_refusal()
+        if announcement is None:
+            if self._is_preview:
+                raise pytest.UsageError(f"The review's engine ended unexpectedly.\n{self._stop_engine()}")
+            return
+        self._display.lines(announcement.headline, "review: ")
+        if self._is_preview:
+            self._display.lines(announcement.preview)
+        elif announcement.needs_consent and not self._display.confirm("Spend that?"):
+            raise pytest.UsageError(
+                "Depth `ultra` needs a yes at a terminal, or a budget such as --review-budget 20usd."
+            )
+        # With a collection error pytest is about to stop, so the money would be wasted.
+        elif not session.testsfailed or self._config.option.continue_on_collection_errors:
+            self._engine.send(messages.Go())
+
+    def _finish(self, session: pytest.Session, *, is_distributed: bool) -> None:
+        assert self._engine and self._collector and self._selected is not None
+        self._engine.send(messages.TestsEnded(self._tests.run()))
+        failures = session.testsfailed
+        try:
+            while not self._observations.finished and (message := self._receive()):
+                self._display.progress(message, self._observations.unfinished)
+                if isinstance(message, GateResult) and message.blocking and message.outcome != "pass":
+                    failures += 1
+                    if failures == self._config.getoption("maxfail"):
+                        self._stopped_by = STOPPED_EARLY
+                        break
+        finally:
+            self._display.clear_status()
+        outcomes: dict[tuple[str, str], Case] = {
+            (case.kind, case.id): case for case in cases(self._conclude())
+        }
+        selected = set(self._selected)
+        # A rule that fires is reported even if it was deselected.
+        reported = [
+            (item, case)
+            for item in self._collector.items
+            if (case := outcomes.get((item.kind, item.check)))
+            and (item in selected or (item.kind == "rule" and case.status != "passed"))
+        ]
+        session.testscollected += len(reported) - (0 if is_distributed else len(selected))
+        for item, case in reported:
+            item.report(case)
+
+    def _conclude(self) -> Result:
+        if self._result is None:
+            log = self._stop_engine()
+            if log.strip():
+                with contextlib.suppress(OSError):
+                    (self._out / "logs").mkdir(exist_ok=True)
+                    (self._out / "logs/engine.log").write_text(log, encoding="utf-8")
+            stopped_by = self._refusal or self._stopped_by
+            self._result = judge(self._observations.review(self._tests.result(), stopped_by))
+        return self._result
+
+    def _stop_engine(self) -> str:
+        assert self._engine
+        # Closing the pipe is not enough: a test's forked child may hold it open.
+        self._engine.send(messages.Cancel())
+        while self._receive():
+            pass
+        return mask(self._engine.close())
+
+    def _receive(self) -> messages.FromEngine | None:
+        assert self._engine
+        message = self._engine.receive()
+        if isinstance(message, messages.Refusal):
+            self._refusal = message.message
+        elif message:
+            self._observations.record(message)
+        return message
+
+    def _expect(self, kind: type[T]) -> T | None:
+        message = self._receive()
+        return message if isinstance(message, kind) else None
+
+    def _raise_refusal(self) -> None:
+        if self._refusal:
+            raise pytest.UsageError(plain(mask(self._refusal)))
