@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from pytest_codereview.change.git import GitError
 from pytest_codereview.change.kinds import PROGRAM_SUFFIXES
 from pytest_codereview.change.snapshot import Snapshot
-from pytest_codereview.evidence.symbols import LARGEST_PARSED_FILE, Definition, Outline, grammar_of, outline
+from pytest_codereview.evidence.symbols import LARGEST_PARSED_FILE, Outline, grammar_of, outline
 
 SCRIPTS = ("javascript", "typescript", "tsx")
 FILES_PER_READ = 300
+NEIGHBOURS = 20
+MOST_MENTIONS = 100  # of one name in one file; without a bound, many namesakes take quadratic time
 NON_WORDS_TO_SPACES = bytes(byte if re.match(rb"[\w\x80-\xff]", bytes([byte])) else 32 for byte in range(256))
 QUOTED = r'"(?:\\.|[^"\\\n])*+"?'
 SINGLE_QUOTED = QUOTED.replace('"', "'")
@@ -82,6 +86,26 @@ def files_mentioning(snapshot: Snapshot, family: str, names: Collection[str]) ->
     return files
 
 
+class Neighbourhood:
+    """The files that mention one name. A common name is in thousands, too many to rank for each passage."""
+
+    def __init__(self, paths: Collection[str]) -> None:
+        self._paths = sorted(paths)
+        self._by_module: dict[str, list[str]] = defaultdict(list)
+        for path in self._paths if len(paths) > 2 * NEIGHBOURS else ():
+            for word in set(re.split(r"[/._-]", path)):
+                self._by_module[word].append(path)
+
+    def near(self, origin: str, hints: Iterable[str]) -> set[str]:
+        """Those that sort next to `origin`, among all and among those with a hint's words in their path."""
+        words = {word for hint in hints for word in re.split(r"[/._-]", hint) if word}
+        found: set[str] = set()
+        for paths in (self._paths, *(self._by_module.get(word, []) for word in words)):
+            start = max(0, min(bisect(paths, origin) - NEIGHBOURS, len(paths) - 2 * NEIGHBOURS))
+            found.update(paths[start : start + 2 * NEIGHBOURS])
+        return found
+
+
 class Mention(NamedTuple):
     name: str
     line: int
@@ -104,15 +128,17 @@ class SourceFile:
     path: str
     family: str
     text: str  # not masked
-    _named: dict[str, bool] = field(default_factory=dict)
+    _mentions: dict[tuple[str, bool], list[Mention]] = field(default_factory=dict)
 
     @cached_property
     def outline(self) -> Outline:
         return outline(self.path, self.text)
 
     @cached_property
-    def classes(self) -> list[Definition]:
-        return [found for found in self.outline.definitions if found.kind == "class"]
+    def bases(self) -> dict[str, list[str]]:
+        """The words that follow each class's name in its header."""
+        classes = (found for found in self.outline.definitions if found.kind == "class")
+        return {found.name: NAME.findall(found.signature.partition(found.name)[2]) for found in classes}
 
     @cached_property
     def code(self) -> str:
@@ -143,9 +169,15 @@ class SourceFile:
                     found[re.split(r"\.|::", words[-1])[-1]] = (source or original, original)
         return found
 
-    def mentions(self, name: str, *, in_code: bool = True) -> Iterator[Mention]:
+    def mentions(self, name: str, *, in_code: bool = True) -> list[Mention]:
         """With `in_code` off it is quicker, and also finds the name in comments and strings."""
-        text = self.code if in_code else self.text
+        if (name, in_code) not in self._mentions:
+            found = self._find(name, self.code if in_code else self.text)
+            self._mentions[name, in_code] = list(islice(found, MOST_MENTIONS))
+        return self._mentions[name, in_code]
+
+    @staticmethod
+    def _find(name: str, text: str) -> Iterator[Mention]:
         line, counted, end = 1, 0, 0
         while (start := text.find(name, end)) >= 0:
             end = start + len(name)
@@ -154,11 +186,6 @@ class SourceFile:
             line, counted = line + text.count("\n", counted, start), start
             before = text[max(0, start - 120) : start].rpartition("\n")[2]
             yield Mention(name, line, before, text[end : end + 40].partition("\n")[0])
-
-    def names(self, name: str) -> bool:
-        if name not in self._named:
-            self._named[name] = any(self.mentions(name, in_code=False))
-        return self._named[name]
 
     def names_on(self, line: int) -> Iterator[Mention]:
         text = self.code_lines[line - 1][:1000]

@@ -15,7 +15,14 @@ from pytest_codereview.change.exclusions import Exclusions
 from pytest_codereview.change.kinds import kind_of
 from pytest_codereview.change.model import Change
 from pytest_codereview.digests import digest
-from pytest_codereview.evidence.mentions import Mention, SourceFile, family_of, files_mentioning
+from pytest_codereview.evidence.mentions import (
+    MOST_MENTIONS,
+    Mention,
+    Neighbourhood,
+    SourceFile,
+    family_of,
+    files_mentioning,
+)
 from pytest_codereview.evidence.passages import Passage, Row, shorten
 from pytest_codereview.evidence.resolution import (
     CONSTRUCTORS,
@@ -79,7 +86,8 @@ class _Search:
         self.change, self.family, self.exclusions = change, family, exclusions
         self.files: dict[str, list[str]] = {}
         self.source = lru_cache(maxsize=400)(self._source)
-        self.kind = cache(kind_of)
+        self.is_test = cache(lambda path: kind_of(path) == "test")
+        self.mentioning = cache(self._mentioning)
         self.declared = cache(self._declared)
         self.candidates = cache(self._candidates)
         self.tests_of_class = cache(self._tests_of_class)
@@ -106,15 +114,20 @@ class _Search:
         text = self.change.head.text(path)
         return SourceFile(path, self.family, text) if text and len(text) <= LARGEST_PARSED_FILE else None
 
+    def _mentioning(self, name: str, tests: bool) -> Neighbourhood:
+        return Neighbourhood([path for path in self.files.get(name, ()) if self.is_test(path) == tests])
+
     def _changed_lines(self, path: str) -> set[int]:
         return self.change.by_path[path].changed_lines() if path in self.change.by_path else set()
 
     def _definitions(self, path: str, *, old: bool = False) -> dict[str, list[Definition]]:
+        """By plain name and by qualified name."""
         by_name = defaultdict(list)
         for found in outline(
             path, (self.change.base if old else self.change.head).text(path) or ""
         ).definitions:
-            by_name[found.name].append(found)
+            for name in {found.name, found.qualified_name}:
+                by_name[name].append(found)
         return by_name
 
     def _targets(self, passage: Passage) -> list[Target]:
@@ -122,11 +135,10 @@ class _Search:
         targets, file = [], passage.file
         own, _, last = passage.symbol.rpartition(".")
         for name in sorted(passage.defines)[:MOST_TARGETS]:
-            known = self.definitions(file.path).get(name) or []
-            is_member = any(found.qualified_name == f"{passage.symbol}.{name}" for found in known)
-            if not known and file.old and name != last:
-                known = self.definitions(file.old_path, old=True).get(name) or []
-                is_member = any(found.qualified_name == f"{passage.symbol}.{name}" for found in known)
+            member = f"{passage.symbol}.{name}"
+            is_member = name != last and (
+                member in self.definitions(file.path) or member in self.definitions(file.old_path, old=True)
+            )
             owner = last if is_member else own.rpartition(".")[2]
             if owner and name in (*CONSTRUCTORS, owner):
                 targets.append(Target(file.path, owner))
@@ -204,10 +216,12 @@ class _Search:
     def _files_naming(self, target: Target, *, tests: bool) -> list[str]:
         """The likeliest first, and one more than will be read."""
         naming_owner = set(self.files.get(target.owner, ()))
-        paths = [path for path in self.files.get(target.name, ()) if (self.kind(path) == "test") == tests]
-        if target.owner and is_everyday(target.name):
-            paths = [path for path in paths if path in naming_owner]
         stem = module_names(target.path)[-1]
+        paths = self.mentioning(target.name, tests).near(target.path, [stem])
+        if target.owner:
+            naming_both = naming_owner.intersection(self.files.get(target.name, ()))
+            likelier = Neighbourhood([path for path in naming_both if self.is_test(path) == tests])
+            paths = likelier.near(target.path, [stem]) | (set() if is_everyday(target.name) else paths)
         return heapq.nsmallest(
             FILES_READ_FOR_CALLERS + 1,
             paths,
@@ -229,7 +243,7 @@ class _Search:
                 continue
             if not (level := confidence(source, mention, target, is_rare=is_rare)):
                 continue
-            same_name = self.definitions(path).get(mention.name, ())
+            same_name = self.declared(path, mention.name)
             if mention.receiver is None and any(_declares(found, mention) for found in same_name):
                 continue
             scope = source.outline.enclosing(mention.line)
@@ -237,7 +251,7 @@ class _Search:
             is_function = scope is not None and scope.kind == "function"
             lines = _lines_of(scope) if scope and is_function else range(mention.line, mention.line + 1)
             seen.update(lines)
-            is_test = self.kind(path) == "test" or symbol.startswith("tests.")  # Rust keeps them inline
+            is_test = self.is_test(path) or symbol.startswith("tests.")  # Rust keeps them inline
             call = _whole_call(source, mention.line, lines)
             yield self._relation("test" if is_test else "caller", path, symbol, call, lines, level)
 
@@ -269,16 +283,19 @@ class _Search:
 
     def _candidates(self, path: str, name: str, receiver: str | None, local_name: str) -> list[str]:
         """The files that may define a name that `path` uses."""
-        source, files = self.source(path), self.files.get(name, [])
+        source = self.source(path)
         assert source
-        if receiver is None and self.family in ("python", "script") and local_name not in source.imports:
-            wild = any(key[0] == "*" for key in source.imports)
-            files = files if wild else [path]
-        if self.kind(path) != "test":
-            files = [other for other in files if other == path or self.kind(other) != "test"]
-        if receiver is None or len(files) > RARE or is_everyday(name):
+        may_be_imported = local_name in source.imports or any(key[0] == "*" for key in source.imports)
+        if receiver is None and not may_be_imported and self.family in ("python", "script"):
+            return [path]
+        module = source.imports.get(receiver or local_name, ("", ""))
+        hints = {name, receiver or name, *re.findall(r"[\w-]+", " ".join(module))}
+        files = {path} | self.mentioning(name, False).near(path, hints)
+        if self.is_test(path):
+            files |= self.mentioning(name, True).near(path, hints)
+        if receiver is None or len(self.files.get(name, ())) > RARE or is_everyday(name):
             imported = source.imports.get(receiver or "")
-            files = [
+            files = {
                 other
                 for other in files
                 if other == path
@@ -286,11 +303,9 @@ class _Search:
                 or (imported and can_see(source, receiver or "", None, other))
                 or (receiver in OWN_RECEIVERS and _distance(other, path) == 0)
                 or module_names(other)[-1].lower() == (receiver or "").lower().strip("_")
-            ]
-        module = source.imports.get(receiver or local_name, ("", ""))
-        hints = {name, receiver, *re.findall(r"[\w-]+", " ".join(module))}
+            }
         return heapq.nsmallest(
-            RARE if len(files) <= RARE else FILES_READ_FOR_A_DEFINITION,
+            RARE + 1 if len(files) <= RARE + 1 else FILES_READ_FOR_A_DEFINITION,
             files,
             key=lambda other: (
                 other != path,
@@ -302,8 +317,9 @@ class _Search:
 
     def _declared(self, path: str, name: str) -> list[Definition]:
         source = self.source(path)
-        if source and any(may_declare(each, self.family) for each in source.mentions(name, in_code=False)):
-            return self.definitions(path).get(name, [])
+        mentions = source.mentions(name, in_code=False) if source else []
+        if len(mentions) == MOST_MENTIONS or any(may_declare(each, self.family) for each in mentions):
+            return self.definitions(path).get(name, [])[:MOST_MENTIONS]
         return []
 
     def _relied_on(self, path: str, found: Definition) -> range:

@@ -69,10 +69,15 @@ def module_names(path: str) -> tuple[str, ...]:
     return (*folders, name.partition(".")[0])
 
 
+@lru_cache(maxsize=4096)
+def _module_words(module: str) -> list[str]:
+    words = re.findall(r"[\w-]+", re.sub(r"(?<=\w)\.[cm]?[jt]sx?$", "", module) if "/" in module else module)
+    return [word for word in words if word not in ("index", "crate", "super", "self")]
+
+
 def leads_to(module: str, origin: str, path: str) -> bool:
     """Whether importing `module` from `origin` can reach the file, be it through a package's re-export."""
-    words = re.findall(r"[\w-]+", re.sub(r"(?<=\w)\.[cm]?[jt]sx?$", "", module) if "/" in module else module)
-    words = [word for word in words if word not in ("index", "crate", "super", "self")]
+    words = _module_words(module)
     if not words:
         return not module.startswith(".") or path.startswith(folder_of(folder_of(origin)))
     names = module_names(path)
@@ -122,7 +127,7 @@ def confidence(source: SourceFile, mention: Mention, target: Target, *, is_rare:
             return SURE if mention.name[0].isupper() else UNRELATED  # a module of the same name
         is_shadowed = receiver is None and source.path != target.path and _defines(source, mention.name)
         return UNRELATED if is_shadowed else SURE
-    knows_owner = source.path == target.path or source.names(owner)
+    knows_owner = source.path == target.path or bool(source.mentions(owner, in_code=False))
     if receiver in OWN_RECEIVERS or (receiver is None and source.family in ("java", "csharp")):
         return SURE if knows_owner and _is_inside(source, mention.line, target) else UNRELATED
     if receiver is None:
@@ -169,8 +174,4 @@ def _is_inside(source: SourceFile, line: int, target: Target) -> bool:
     names = scope.qualified_name.split(".") if scope else []
     if target.owner in names and (source.path == target.path or source.family in ("csharp", "rust")):
         return True
-    return any(
-        target.owner in re.findall(r"\w+", found.signature.partition(found.name)[2])
-        for found in source.classes
-        if found.start <= line <= found.end
-    )
+    return any(target.owner in source.bases.get(name, ()) for name in names)

@@ -17,6 +17,7 @@ from pytest_codereview.change.notebooks import cell_at, is_notebook
 
 Kind = Literal["function", "class", "constant"]
 LARGEST_PARSED_FILE = 1_000_000  # characters; a syntax tree takes some 50 times the memory of its text
+DEEPEST_NESTING = 12  # deeper definitions count as part of the one that holds them
 
 
 class Grammar(NamedTuple):
@@ -189,6 +190,8 @@ def _definitions(nodes: list[Node], grammar: Grammar, source: bytes) -> Iterator
     for node in nodes:
         while scopes and scopes[-1][0] <= node.start_byte:
             scopes.pop()
+        if len(scopes) >= DEEPEST_NESTING:
+            continue
         scope = scopes[-1][1] if scopes else None
         if kind := kinds.get(node.type):
             found: _Found | None = _Found(kind, _declared_name(node), node.child_by_field_name("body"))
