@@ -1,0 +1,1 @@
+"""Measures lenses on labelled changes."""
