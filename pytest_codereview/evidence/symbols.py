@@ -233,7 +233,8 @@ def _plain_type(node: Node | None) -> str:
 def _declared_name(node: Node) -> str:
     if node.type == "impl_item":
         return _plain_type(node.child_by_field_name("type")) or "impl"
-    return " ".join(mask(_text(_field(node, "name", "operator"))).split())
+    name = _text(_field(node, "name", "operator"))
+    return name if name.isidentifier() else " ".join(mask(name).split())  # a string can name a method
 
 
 def _receiver(node: Node) -> str:
