@@ -40,6 +40,7 @@ class Outcome:
     kind: Kind
     verdict: str | None = None
     unscored: str | None = None  # why the review did not finish
+    left_out: tuple[str, ...] = ()  # unchanged files whose content the clone lacks
     seconds: float = 0.0
     usage: Usage = field(default_factory=Usage)
     lenses: tuple[LensResult, ...] = ()  # those that were seated

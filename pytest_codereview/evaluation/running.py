@@ -71,6 +71,7 @@ def run_case(case: Case, experiment: Experiment) -> Outcome:
         kind=case.kind,
         verdict=result.verdict,
         unscored=unfinished_reason(result),
+        left_out=staged.left_out,
         seconds=seconds,
         usage=result.usage,
         lenses=tuple(lens for lens in result.lenses if lens.outcome not in ("skipped", "not-run")),

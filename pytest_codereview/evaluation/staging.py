@@ -14,7 +14,7 @@ from pathlib import Path
 from pytest_codereview.change.diff import changed_files
 from pytest_codereview.change.git import DISTURBING_VARIABLES, Repository
 from pytest_codereview.change.model import FileChange
-from pytest_codereview.change.snapshot import Entry, Snapshot
+from pytest_codereview.change.snapshot import SUBMODULE_MODE, Entry, Snapshot
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.evaluation.cases import Case, Expectation, Place
 from pytest_codereview.trial import _overlaid
@@ -32,17 +32,22 @@ class Staged:
     head: str
     files: tuple[FileChange, ...]
     expected: tuple[Expectation, ...]  # each with its places
+    left_out: tuple[str, ...]  # unchanged files whose content the clone lacks
 
 
 def check_available(case: Case, environment: Mapping[str, str]) -> None:
     with _opened(case, environment) as source:
-        _versions(case, source)
+        _absent_files(case, *_versions(case, source))
 
 
 def stage(case: Case, root: Path, environment: Mapping[str, str] = os.environ) -> Staged:
     """The case's own clone is only read. `root` gets no history, commit message or remote from it."""
     with _opened(case, environment) as source:
         before, after = _versions(case, source)
+        if left_out := _absent_files(case, before, after):
+            before, after = (
+                _overlaid(side, dict.fromkeys(left_out), source.scratch) for side in (before, after)
+            )
         base = _commit(before)
         head = _commit(after, f"parent {base}\n")
         files = tuple(changed_files(before, after))
@@ -68,7 +73,7 @@ def stage(case: Case, root: Path, environment: Mapping[str, str] = os.environ) -
         copy.run("read-tree", "--reset", "-u", head)
     changed = tuple(_changed_places(files))
     expected = tuple(replace(each, places=each.places or changed) for each in case.expected)
-    return Staged(root=root, base=base, head=head, files=files, expected=expected)
+    return Staged(root=root, base=base, head=head, files=files, expected=expected, left_out=left_out)
 
 
 def keep_tree(staged: Staged, trees: Path, environment: Mapping[str, str]) -> Path:
@@ -126,6 +131,19 @@ def _versions(case: Case, source: Repository) -> tuple[Snapshot, Snapshot]:
             f"Case {case.id}: the change is empty. Check its commits, their order and its paths."
         )
     return before, after
+
+
+def _absent_files(case: Case, before: Snapshot, after: Snapshot) -> tuple[str, ...]:
+    """A filtered clone lacks large files. A review can do without those that the change does not touch."""
+    files = {pair for side in (before, after) for pair in side.entries.items()}
+    asked = "".join(f"{entry.blob}\n" for _, entry in files if entry.mode != SUBMODULE_MODE)
+    answers = before.repository.run("cat-file", "--batch-check", "--buffer", stdin=asked.encode()).decode()
+    missing = {line.split()[0] for line in answers.splitlines() if line.endswith(" missing")}
+    paths = tuple(sorted({path for path, entry in files if entry.blob in missing}))
+    for path in paths:
+        if before.entries.get(path) != after.entries.get(path):
+            raise ReviewError(f"Case {case.id}: {case.repository} lacks the changed file {path}. Fetch it.")
+    return paths
 
 
 def _entries_at(case: Case, commit: Snapshot, parent: Snapshot) -> dict[str, Entry | None]:

@@ -38,6 +38,11 @@ def as_text(outcomes: Sequence[Outcome], summary: Summary, matching: str) -> str
         f"Cost: {price(usage)}, {usage.tokens:,} tokens in {counted(usage.requests, 'request')}. "
         f"Time: {spending.seconds:.1f} s, a median of {spending.median_seconds:.1f} s a case."
     )
+    lines += [
+        f"{one_line(each.id)} was reviewed without {counted(len(each.left_out), 'file')} that its clone lacks."
+        for each in outcomes
+        if each.left_out
+    ]
     if unscored := [outcome for outcome in outcomes if outcome.unscored]:
         lines += [
             "",
