@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 MASK = "MASKED_SECRET"
 HEADER = "authorization header"
@@ -82,6 +83,7 @@ REFERENCE = re.compile(
     r"[\w.]*(?:[a-z\d]Key|_key)[A-Za-z_]*|v\d+\.\d.*|(?:[a-z_]\w{0,15}\.)+[A-Za-z_]\w{0,15}"
 )
 WORD_AND_NUMBER = re.compile(r"(?!(?i:.*(?:base|sha|utf)\d))[A-Za-z]{4,}\d{2,}")
+PHRASE = re.compile(r"[a-z]{1,15}(?:[-_.][a-z]{1,15}){3,}")  # such as the CSS class `xapp-main-header-title`
 EXPRESSION = re.compile(r"[\\\[\]()]{2}|\{\w*\}|://|\\[dswx]")
 
 
@@ -95,10 +97,10 @@ class Secret:
 
 
 def find_secrets(text: str, *, suspects: bool = True) -> list[Secret]:
-    """Every secret in `text`, in order and without overlaps."""
-    found = [*_private_keys(text), *_shapes(text, TOKENS, certain=True)]
+    """Every secret in `text`, in order and without overlaps. Without `suspects`, only the certain ones."""
+    found = [*_private_keys(text), *_tokens(text, samples=suspects)]
     if suspects:
-        found += [*_shapes(text, SUSPECTS, certain=False), *_assignments(text)]
+        found += [*_suspects(text), *_assignments(text)]
     secrets: list[Secret] = []
     for secret in sorted(found, key=lambda s: (s.start, not s.certain, -s.end)):
         if secrets and secret.start < secrets[-1].end:
@@ -118,26 +120,33 @@ def mask(text: str) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def _shapes(text: str, patterns: dict[str, re.Pattern[str]], *, certain: bool) -> Iterator[Secret]:
+def _shapes(text: str, patterns: dict[str, re.Pattern[str]]) -> Iterator[tuple[str, re.Match[str], int]]:
     for kind, pattern in patterns.items():
         group = pattern.groupindex.get("value", 0)
         for match in pattern.finditer(text):
-            start, end = match.span(group)
-            value, before = text[start:end], text[max(0, start - 3) : start]
-            # `\n` and `%3D` end in a letter, yet start no word.
-            if before[-1:].isalnum() and before[-2:-1] != "\\" and before[0] != "%":
-                continue
-            if not certain:
-                if not PLACEHOLDER.search(value) and not (kind == HEADER and _is_a_name(value)):
-                    yield Secret(kind, start, end, certain=False)
-            elif not _is_a_phrase(value):
-                is_sample = bool(PLACEHOLDER.search(value)) or len(set(value[-16:])) < 4
-                yield Secret(kind, start, end, not is_sample)
+            yield kind, match, group
 
 
-def _is_a_phrase(value: str) -> bool:
-    """Such as the CSS class `xapp-navigation-header-title`."""
-    return bool(re.fullmatch(r"[a-z]{1,15}(?:[-_.][a-z]{1,15}){3,}", value))
+def _starts_a_word(text: str, start: int) -> bool:
+    """`\\n` and `%3D` end in a letter, yet what follows them is a new word."""
+    before = text[max(0, start - 3) : start]
+    return not before[-1:].isalnum() or before[-2:-1] == "\\" or before[0] == "%"
+
+
+def _tokens(text: str, *, samples: bool) -> Iterator[Secret]:
+    is_sample = cache(lambda value: bool(PLACEHOLDER.search(value)) or len(set(value[-16:])) < 4)
+    for kind, match, group in _shapes(text, TOKENS):
+        value = match[group]
+        is_wanted = samples or not is_sample(value)
+        if is_wanted and _starts_a_word(text, match.start(group)) and not PHRASE.fullmatch(value):
+            yield Secret(kind, *match.span(group), certain=not is_sample(value))
+
+
+def _suspects(text: str) -> Iterator[Secret]:
+    for kind, match, group in _shapes(text, SUSPECTS):
+        is_ordinary = PLACEHOLDER.search(match[group]) or (kind == HEADER and _is_a_name(match[group]))
+        if not is_ordinary and _starts_a_word(text, match.start(group)):
+            yield Secret(kind, *match.span(group), certain=False)
 
 
 def _is_a_name(value: str) -> bool:
@@ -181,6 +190,8 @@ def _private_keys(text: str) -> Iterator[Secret]:
     for index, header in enumerate(headers, 1):
         following = headers[index].start() if index < len(headers) else len(text)
         limit = min(following, header.end() + LONGEST_PRIVATE_KEY)
+        if limit - header.end() < 40:
+            continue
         footer = text.find("-----END", header.end(), limit)
         position, continues = header.end(), False
         for line in KEY_LINE.finditer(text, position, limit if footer < 0 else footer):

@@ -9,7 +9,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from pytest_codereview.computed.protocol import NotApplicable, Scene
 from pytest_codereview.computed.python_modules import Modules, module_of
@@ -36,6 +36,7 @@ MOST_CHARACTERS = 8_000_000  # of files that are parsed for their uses
 
 @dataclass(frozen=True, kw_only=True)
 class Fault:
+    name: str  # as the use spells it
     subject: str
     line: int
     error: str
@@ -49,12 +50,7 @@ class Fault:
 def find(scene: Scene) -> Iterator[Finding]:
     if scene.change.whole_files:
         raise NotApplicable("whole files have no earlier version to compare with")
-    checker = _Checker(scene)
-    counts: Counter[str] = Counter()
-    for path, fault, place in checker.faults():
-        counts[fault.subject] += 1
-        if counts[fault.subject] > MOST_USES:
-            continue
+    for path, fault, place in _Checker(scene).faults():
         yield Finding(
             lens="broken-references",
             severity="major" if place.runs else "minor",
@@ -70,9 +66,6 @@ def find(scene: Scene) -> Iterator[Finding]:
             suggestion=fault.suggestion,
             counterpart=fault.definition,
         )
-    for subject, count in counts.items():
-        if count > MOST_USES:
-            scene.note(f"{count} uses of {subject} are broken; the first {MOST_USES} are listed")
 
 
 class _Checker:
@@ -80,34 +73,43 @@ class _Checker:
 
     def __init__(self, scene: Scene) -> None:
         self._scene, self._change = scene, scene.change
-        self._files = [file for file in scene.change.files if file.old and file.old_path.endswith(".py")]
+        self._files = [file for file in scene.change.files if file.old_path.endswith(".py")]
         self._old = Resolver(Modules(scene.change.base, lambda _: None))
         self._new = Resolver(Modules(scene.change.head, scene.note))
         self._search = ReferenceSearch(self._files, self._old.modules, self._new.modules)
+        self._subclass_supplies = cache(self._any_subclass_supplies)
 
     def faults(self) -> Iterator[tuple[str, Fault, Place]]:
         candidates, budget = self._search.candidates(), MOST_CHARACTERS
         paths = sorted(candidates, key=lambda path: (path not in self._change.by_path, path))
+        counts: Counter[tuple[str, bool]] = Counter()
+        settled: set[str] = set()  # names with more broken uses than are worth listing
         for index, path in enumerate(paths):
             if budget < 0:
                 self._scene.note(
                     f"{len(paths) - index} of {len(paths)} files with possible uses were not read"
                 )
                 return
-            module = self._new.modules.scope(path) if path.endswith(".py") else None
+            names = candidates[path] - settled
+            module = self._new.modules.scope(path) if names and path.endswith(".py") else None
             if module is None or not self._change.head.may_send(self._old_path(path)):
                 continue
             budget -= len(module.text)
-            seen = set()
-            for node, place in uses(module, candidates[path]):
-                for fault in self._faults_of(node, place.scope, candidates[path]):
-                    if (
-                        fault
-                        and fault.error not in place.expected
-                        and (fault.subject, fault.line) not in seen
-                    ):
-                        seen.add((fault.subject, fault.line))
-                        yield path, fault, place
+            for fault, place in self._faults_in(module, names):
+                counts[fault.subject, place.runs] += 1
+                if (count := counts[fault.subject, place.runs]) <= MOST_USES:
+                    yield path, fault, place
+                elif count == MOST_USES + 1:
+                    self._scene.note(f"only the first {MOST_USES} broken uses of {fault.subject} are listed")
+                    settled |= {fault.name} if place.runs else set()
+
+    def _faults_in(self, module: Scope, names: set[str]) -> Iterator[tuple[Fault, Place]]:
+        seen = set()
+        for node, place in uses(module, names):
+            for fault in filter(None, self._faults_of(node, place.scope, names)):
+                if fault.error not in place.expected and (fault.subject, fault.line) not in seen:
+                    seen.add((fault.subject, fault.line))
+                    yield fault, place
 
     def _faults_of(self, node: ast.AST, scope: Scope, names: set[str]) -> Iterator[Fault | None]:
         match node:
@@ -180,6 +182,7 @@ class _Checker:
         )
         what = "moves this file" if new_file == old_file else "moves it" if new_file else "deletes it"
         return Fault(
+            name=name.rpartition(".")[2],
             subject=old_file,
             line=line,
             error=error,
@@ -214,6 +217,7 @@ class _Checker:
         )
         old_line = before.bindings[0].line
         return Fault(
+            name=name,
             subject=f"`{name}` of {before.scope.path}",
             line=line,
             error=error,
@@ -233,7 +237,7 @@ class _Checker:
             return f"If `{likely[0]}` is its new name, use that here. Otherwise keep `{name}`."
         return f"Use what replaces `{name}`, remove this use, or keep `{name}`."
 
-    def _subclass_supplies(self, owner: Module | Receiver, name: str) -> bool:
+    def _any_subclass_supplies(self, owner: Module | Receiver, name: str) -> bool:
         """A base class or a mixin may count on what its subclasses have."""
         if isinstance(owner, Module) or owner.is_exact:
             return False
@@ -257,6 +261,7 @@ class _Checker:
             return None  # it was wrong already
         name, declared = last_name(call.func), signature.scope
         return Fault(
+            name=name,
             subject=f"`{'.'.join(declared.names)}` of {declared.path}",
             line=line,
             error="TypeError",
@@ -285,6 +290,7 @@ class _Checker:
         return replace(value, scope=scope) if scope and scope.is_class == value.scope.is_class else None
 
     def _left(self, old_path: str, names: tuple[str, ...]) -> Scope | None:
+        """The definition, if the change takes it out of that file."""
         stays = _descend(self._new.modules.scope(old_path), names)
         return None if stays else _descend(self._old.modules.scope(old_path), names)
 

@@ -10,6 +10,7 @@ import unittest
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 from pytest_codereview.computed.python_modules import Modules, module_of, relative_to
 from pytest_codereview.computed.python_source import Binding, Function, Scope, last_name
@@ -78,6 +79,8 @@ class Resolver:
         self._open: set[object] = set()  # what is being resolved, since imports may form a cycle
         self._orders: dict[Scope, list[Scope | type | None]] = {}
         self._dynamic: dict[Scope, bool] = {}
+        self._member = cache(self._find_member)
+        self._setters = cache(lambda scope: WRITES_ATTRIBUTES.findall(scope.source))
 
     def value(self, node: ast.expr, scope: Scope) -> Value:
         result = self.resolve(node, scope)
@@ -155,9 +158,7 @@ class Resolver:
         return [base for base in self.order(scope) if isinstance(base, Scope)]
 
     def setters(self, scope: Scope) -> frozenset[str]:
-        return frozenset(
-            code for base in self.classes(scope) for code in WRITES_ATTRIBUTES.findall(base.source)
-        )
+        return frozenset(code for base in self.classes(scope) for code in self._setters(base))
 
     @contextmanager
     def _visiting(self, key: object) -> Iterator[bool]:
@@ -202,11 +203,11 @@ class Resolver:
             is_sure = is_sure and found is not None
         return Missing(module, name) if is_sure and name not in MODULE_NAMES else None
 
-    def _member(self, receiver: Receiver, name: str) -> Found | Missing | None:
+    def _find_member(self, receiver: Receiver, name: str) -> Found | Missing | None:
         classes = self.classes(receiver.scope)
         if receiver.is_instance and not receiver.is_super:
             for base in classes:
-                if f".{name}" in base.source and name in base.stored_attributes:
+                if _stores(base, name):
                     return Found(base, [base.stored_attributes[name]])
         for entry in self.order(receiver.scope)[receiver.is_super :]:
             if isinstance(entry, Scope):
@@ -215,7 +216,7 @@ class Resolver:
             elif entry is None or (entry is not object and hasattr(entry, name)):
                 return None
         is_open = any(self._is_dynamic(base) or _quotes(base, name) for base in classes)
-        is_open = is_open or any(name in base.stored_attributes for base in classes)
+        is_open = is_open or any(_stores(base, name) for base in classes)
         if is_open or name.startswith("__"):
             return None
         return Missing(receiver, name, self.setters(receiver.scope))
@@ -299,6 +300,10 @@ def _known_base(base: ast.expr, scope: Scope) -> type | None:
 def _imports_sibling(binding: Binding) -> bool:
     node, alias = binding
     return isinstance(node, ast.ImportFrom) and not node.module and alias is not None and not alias.asname
+
+
+def _stores(scope: Scope, name: str) -> bool:
+    return f".{name}" in scope.source and name in scope.stored_attributes
 
 
 def _quotes(scope: Scope, name: str) -> bool:

@@ -30,6 +30,17 @@ class Signature:
             self, positional=self.positional[1:], named=self.named - first, required=self.required - first
         )
 
+    def accepts_all_of(self, old: Signature) -> bool:
+        """Whether every call that fitted the old signature fits this one."""
+        return (
+            self.positional[: len(old.positional)] == old.positional
+            and (self.positional == old.positional or not old.takes_more_positional)
+            and self.named >= old.named
+            and self.required <= old.required
+            and self.takes_more_positional >= old.takes_more_positional
+            and self.takes_more_named >= old.takes_more_named
+        )
+
     def misfit(self, call: ast.Call) -> str | None:
         """What is wrong with the call, whatever its `*` and `**` arguments hold."""
         count = sum(not isinstance(argument, ast.Starred) for argument in call.args)

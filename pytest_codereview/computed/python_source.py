@@ -72,7 +72,9 @@ class Scope:
     _inner: dict[ast.AST, Scope] = field(default_factory=dict)
 
     def inner(self, node: ScopeNode) -> Scope:
-        return self._inner.setdefault(node, Scope(node, self, self.path, self.text))
+        if node not in self._inner:
+            self._inner[node] = Scope(node, self, self.path, self.text)
+        return self._inner[node]
 
     @property
     def name(self) -> str:
@@ -95,8 +97,13 @@ class Scope:
         return list(getattr(self.node, "decorator_list", ()))
 
     @cached_property
+    def lines(self) -> list[str]:
+        """Those of the whole file."""
+        return self.parent.lines if self.parent else self.text.split("\n")
+
+    @cached_property
     def source(self) -> str:
-        return "\n".join(self.text.split("\n")[self.line - 1 : getattr(self.node, "end_lineno", None)])
+        return "\n".join(self.lines[self.line - 1 : getattr(self.node, "end_lineno", None)])
 
     @cached_property
     def bindings(self) -> dict[str, list[Binding]]:

@@ -25,7 +25,7 @@ class Place:
 
 def uses(module: Scope, names: set[str]) -> Iterator[tuple[ast.AST, Place]]:
     """Every node of the statements that mention one of the names."""
-    lines = enumerate(module.text.split("\n"), 1)
+    lines = enumerate(module.lines, 1)
     mentions = [number for number, line in lines if not names.isdisjoint(WORD.findall(line))]
     defers_annotations = "annotations" in module.bindings
     pending: list[tuple[ast.AST, Place]] = [(module.node, Place(module))]

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from pytest_codereview.change.model import FileChange
 from pytest_codereview.computed.python_modules import Modules, module_of
@@ -37,17 +37,23 @@ class ReferenceSearch:
         self._files = files
         self._searched: set[str] = set()
         self._words: dict[str, set[str]] = {}  # by file, those of the searched words that it holds
-        self._altered = [altered for file in files for altered in _altered_in(file, base, head)]
+        self._altered = [altered for file in files if file.old for altered in _altered_in(file, base, head)]
+        self._altered += _moved_definitions(files, base, head)
+        self.is_assigned_from_outside = cache(self._is_assigned_from_outside)
 
     def candidates(self) -> dict[str, set[str]]:
         """For each file worth parsing, the names whose uses should be checked."""
         names = {altered.name for altered in self._altered if not altered.owner and not altered.is_import}
         names |= self.family({altered.name for altered in self._altered if altered.is_class})
         members = [altered for altered in self._altered if altered.owner]
-        owners = self.family({altered.owner for altered in members})
         imports = [altered for altered in self._altered if altered.is_import]
-        found = self._global_uses(names, {altered.name for altered in (*members, *imports)} - {"__init__"})
-        self._add_member_uses(found, {altered.name for altered in members}, owners)
+        owners = {altered.owner for altered in members if altered.name != "__init__"}
+        member_names = {altered.name for altered in members} - {"__init__"}
+        found = self._global_uses(names, {*owners, *member_names, *(altered.name for altered in imports)})
+        if any(altered.name == "__init__" for altered in members):
+            for used in found.values():
+                used.add("__init__")
+        self._add_member_uses(found, member_names, owners)
         for altered in imports:
             for path in self._holding(altered.name):
                 if _may_borrow(path, self._text(path), altered):
@@ -69,7 +75,7 @@ class ReferenceSearch:
     def subclass_files(self, name: str) -> set[str]:
         return {path for parent in self.family({name}) for _, path in self._children.get(parent, ())}
 
-    def is_assigned_from_outside(self, name: str) -> bool:
+    def _is_assigned_from_outside(self, name: str) -> bool:
         """Whether some file has `thing.name = ...`, which may be what supplies it."""
         store = re.compile(rf"(?<!\bself)\.{re.escape(name)}(?::[^=\n]+)? = ")
         return any(store.search(self._text(path)) for path in self._holding(name))
@@ -96,18 +102,17 @@ class ReferenceSearch:
         return found
 
     def _add_member_uses(self, found: dict[str, set[str]], members: set[str], owners: set[str]) -> None:
-        if not members:
-            return
-        self._search(owners)
-        for path in [path for path, held in self._words.items() if held & owners]:
-            shared = {new for new, old in ASSIGNED.findall(self._text(path)) if old in owners}
-            owners = owners | shared  # such as `registry = Registry()`
-        self._search(owners)
+        texts = (self._text(path) for path, held in self._words.items() if held & owners)
+        shared = {new for text in texts for new, old in ASSIGNED.findall(text) if old in owners}
+        receivers = self.family(owners) | shared  # `shared` is for such as `registry = Registry()`
         for path, held in self._words.items():
-            if held & owners:
-                used = {name for name in members & {*held, "__init__"} if f".{name}" in self._text(path)}
-                if used:
-                    found.setdefault(path, set()).update(used)
+            used = {
+                name
+                for name in members & held
+                if f".{name}" in self._text(path) or "patch" in self._text(path)
+            }
+            if used and not receivers.isdisjoint(WORD.findall(self._text(path))):
+                found.setdefault(path, set()).update(used)
 
     def _search(self, words: set[str]) -> None:
         for path, held in files_with(self._head.snapshot, words - self._searched, [".py"]).items():
@@ -157,6 +162,9 @@ def _may_borrow(path: str, text: str, altered: Altered) -> bool:
     module, name = module_of(altered.path).rpartition("/")[2], altered.name
     if path == altered.path or f"{module}.{name}" in text or f'{module}, "{name}"' in text:
         return True
+    is_inside = path.startswith(f"{module_of(altered.path)}/")
+    if is_inside and re.search(rf"from \.[\w.]*\b(?<=\.){re.escape(name)}\b", text):
+        return True
     if f"{module} as " in text and f".{name}" in text:
         return True
     return any(
@@ -166,15 +174,15 @@ def _may_borrow(path: str, text: str, altered: Altered) -> bool:
 
 
 def _altered_in(file: FileChange, base: Modules, head: Modules) -> Iterator[Altered]:
-    if file.status != "modified":
-        if name := module_of(file.old_path).rpartition("/")[2]:
-            yield Altered(name, file.path)
-        folder = file.old_path.rpartition("/")[0]
-        while folder and not head.exists(folder):
-            folder, _, name = folder.rpartition("/")
-            yield Altered(name, file.path)
-    old, new = base.scope(file.old_path) if file.hunks else None, head.scope(file.path)
-    if old is None or (file.new and new is None):
+    module = module_of(file.old_path)
+    while module and not head.exists(module):
+        module, _, name = module.rpartition("/")
+        package = f"{module}/__init__.py"
+        # A package lends its modules just as a module lends what it imports.
+        is_lent = package in base.snapshot.entries
+        yield Altered(name, package if is_lent else file.path, is_import=is_lent)
+    old, new = (base.scope(file.old_path), head.scope(file.path)) if file.hunks else (None, None)
+    if old is None or (new is None and (file.new or not file.path.endswith("__init__.py"))):
         return
     for star in old.bindings.get("*", []):
         if new and ast.dump(star.node) not in [ast.dump(kept.node) for kept in new.bindings.get("*", [])]:
@@ -182,11 +190,11 @@ def _altered_in(file: FileChange, base: Modules, head: Modules) -> Iterator[Alte
     for name, bindings in old.bindings.items():
         before, after = old.definition(name), new.definition(name) if new else None
         is_import = all(binding.alias for binding in bindings)
-        if name == "*" or (is_import and new is None):
+        if name == "*":
             continue
         if before and before.is_class and after and after.is_class:
             yield from _altered_members(before, after, file.path)
-        elif new is None or name not in new.bindings or _shape(before) != _shape(after):
+        elif new is None or name not in new.bindings or _narrows(before, after):
             yield Altered(name, file.path, is_class=bool(before and before.is_class), is_import=is_import)
 
 
@@ -201,25 +209,48 @@ def _star_names(node: ast.AST, scope: Scope, base: Modules) -> list[str]:
 def _altered_members(old: Scope, new: Scope, path: str) -> Iterator[Altered]:
     if old.source == new.source and not new.decorators:
         return
-    if _construction(old) != _construction(new):
+    if _construction(old) != _construction(new) or _narrows(
+        old.definition("__init__"), new.definition("__init__")
+    ):
         yield Altered(old.name, path, is_class=True)
     for name in {*old.bindings, *old.stored_attributes}:
         is_gone = name not in new.bindings and name not in new.stored_attributes
-        if is_gone or _shape(old.definition(name)) != _shape(new.definition(name)):
+        if is_gone or _narrows(old.definition(name), new.definition(name)):
             yield Altered(name, path, owner=old.name)
 
 
-def _shape(scope: Scope | None) -> object:
-    return scope and (declared_signature(scope), list(map(last_name, scope.decorators)))
+def _narrows(old: Scope | None, new: Scope | None) -> bool:
+    """Whether a call that fitted the old definition may not fit the new one."""
+    if old is None or new is None:
+        return old is not new
+    before, after = declared_signature(old), declared_signature(new)
+    if before and after and not after.accepts_all_of(before):
+        return True
+    return (
+        list(map(last_name, old.decorators)) != list(map(last_name, new.decorators))
+        or old.is_class != new.is_class
+    )
 
 
 def _construction(scope: Scope) -> object:
-    """Everything that can bear on the arguments of a class."""
+    """What bears on the arguments of a class, apart from its `__init__`."""
     assert isinstance(scope.node, ast.ClassDef)
     has_fields = "dataclass" in map(last_name, scope.decorators) or "NamedTuple" in map(
         last_name, scope.node.bases
     )
     fields = [node for node in scope.node.body if has_fields and isinstance(node, ast.AnnAssign)]
-    return _shape(scope.definition("__init__")), [
-        *map(ast.dump, [*scope.node.bases, *scope.decorators, *fields])
-    ]
+    return [*map(ast.dump, [*scope.node.bases, *scope.decorators, *fields])]
+
+
+def _moved_definitions(files: list[FileChange], base: Modules, head: Modules) -> Iterator[Altered]:
+    """Uses of a deleted module fail at their import, unless its definitions live on somewhere else."""
+    deleted = [scope for file in files if not file.new and (scope := base.scope(file.old_path))]
+    homes = [scope for file in files if deleted and file.new and (scope := head.scope(file.path))]
+    for old in deleted:
+        for name in old.bindings:
+            before = old.definition(name)
+            for after in filter(None, (home.definition(name) for home in homes)):
+                if before and before.is_class and after.is_class:
+                    yield from _altered_members(before, after, after.path)
+                elif before and _narrows(before, after):
+                    yield Altered(name, after.path)

@@ -27,6 +27,7 @@ from pytest_codereview.judgement.finding import Finding
 MOST_FINDINGS = 25  # of the blocking ones, and again of the others
 WINDOW = 1 << 20
 SUSPECT_BUDGET = 8 * WINDOW  # beyond it, only the shapes that can block are looked for
+COST_OF_A_MATCH = 300  # as many characters as can be scanned in the time that it takes to judge one
 LONGEST_EXCERPT = 400
 SAMPLE_PATH = re.compile(
     r"(^|/|_)(fixtures?|examples?|samples?|demos?|mocks?|docs?|testing|\w*tests?)_*[/.]", re.I
@@ -44,32 +45,40 @@ class Sighting:
 
 
 def find(scene: Scene) -> Iterator[Finding]:
-    change = scene.change
-    blocking: list[Sighting] = []
-    doubtful: list[Sighting] = []
-    budget = SUSPECT_BUDGET
-    removed = _Removed(change)
-    for file in sorted(change.files, key=lambda file: not file.is_reviewable):
-        if not file.new or (file.old and file.old.blob == file.new.blob):
-            continue
-        text = _raw_text(change.head, file.path)
-        reader = _Reader(change, file, text, removed)
-        for start in range(0, len(text), WINDOW):
-            suspects = budget > 0 and len(doubtful) <= MOST_FINDINGS and not _holds_samples(file)
-            budget -= min(WINDOW, len(text) - start) * suspects
-            for sighting in reader.sightings(start, suspects=suspects):
-                (doubtful if sighting.doubt else blocking).append(sighting)
-                if len(blocking) > MOST_FINDINGS:
-                    break
-            if len(blocking) > MOST_FINDINGS:
-                break
-        if len(blocking) > MOST_FINDINGS:
-            break
-    if max(len(blocking), len(doubtful)) > MOST_FINDINGS:
+    scan = _Scan(scene.change)
+    scan.run()
+    if max(len(scan.blocking), len(scan.doubtful)) > MOST_FINDINGS:
         scene.note(f"more secrets were found than the {MOST_FINDINGS} of each severity that are listed")
-    elif budget <= 0:
-        scene.note("past the first 8 MB, only private keys and tokens of known formats were looked for")
-    yield from map(_finding, [*blocking[:MOST_FINDINGS], *doubtful[:MOST_FINDINGS]])
+    elif scan.budget < 0:
+        scene.note("in part of this large change, only private keys and known token formats were looked for")
+    yield from map(_finding, [*scan.blocking[:MOST_FINDINGS], *scan.doubtful[:MOST_FINDINGS]])
+
+
+class _Scan:
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.blocking: list[Sighting] = []
+        self.doubtful: list[Sighting] = []
+        self.budget = SUSPECT_BUDGET
+
+    def run(self) -> None:
+        for file in sorted(self.change.files, key=lambda file: not file.is_reviewable):
+            if file.new and not (file.old and file.old.blob == file.new.blob):
+                for sighting in _Reader(self, file).sightings():
+                    (self.doubtful if sighting.doubt else self.blocking).append(sighting)
+                    if len(self.blocking) > MOST_FINDINGS:
+                        return
+
+    @property
+    def wants_doubtful(self) -> bool:
+        return len(self.doubtful) <= MOST_FINDINGS
+
+    @cached_property
+    def removed(self) -> set[str]:
+        """The secrets in the old text of the changed files: these were moved, not added."""
+        base, files = self.change.base, self.change.files
+        texts = (_raw_text(base, file.old_path) for file in files if file.old and file.removed)
+        return {text[s.start : s.end] for text in texts for s in find_secrets(text, suspects=False)}
 
 
 def _raw_text(snapshot: Snapshot, path: str) -> str:
@@ -83,41 +92,28 @@ def _raw_text(snapshot: Snapshot, path: str) -> str:
     return decode(content) if is_notebook(path) else ""
 
 
-def _holds_samples(file: FileChange) -> bool:
-    return file.kind in ("test", "prose", "lockfile") or bool(SAMPLE_PATH.search(file.path))
-
-
-class _Removed:
-    """The old text of the changed files: a secret that it holds was moved, not added."""
-
-    def __init__(self, change: Change) -> None:
-        self._change = change
-        self._values: set[str] | None = None
-
-    def holds(self, value: str) -> bool:
-        if self._values is None:
-            base, files = self._change.base, self._change.files
-            texts = (_raw_text(base, file.old_path) for file in files if file.old and file.removed)
-            self._values = {
-                text[secret.start : secret.end]
-                for text in texts
-                for secret in find_secrets(text, suspects=len(text) < WINDOW)
-            }
-        return value in self._values
-
-
 class _Reader:
     """Reads one file from start to end, a window at a time, so that the scan can stop early."""
 
-    def __init__(self, change: Change, file: FileChange, text: str, removed: _Removed) -> None:
-        self._change, self._file, self._text, self._removed = change, file, text, removed
+    def __init__(self, scan: _Scan, file: FileChange) -> None:
+        self._scan, self._change, self._file = scan, scan.change, file
+        self._text = _raw_text(scan.change.head, file.path)
+        self._holds_samples = file.kind in ("test", "prose", "lockfile") or bool(
+            SAMPLE_PATH.search(file.path)
+        )
         self._seen: set[str] = set()
         self._position, self._line = 0, 1
 
-    def sightings(self, start: int, *, suspects: bool) -> Iterator[Sighting]:
-        offset = max(0, start - LONGEST_EXCERPT)
+    def sightings(self) -> Iterator[Sighting]:
+        for start in range(0, len(self._text), WINDOW):
+            yield from self._in_window(start)
+
+    def _in_window(self, start: int) -> Iterator[Sighting]:
+        scan, offset = self._scan, max(0, start - LONGEST_EXCERPT)
         window = self._text[offset : start + WINDOW + LONGEST_PRIVATE_KEY]
+        suspects = scan.budget >= 0 and scan.wants_doubtful and not self._holds_samples
         secrets = find_secrets(window, suspects=suspects)
+        scan.budget -= (len(window) + COST_OF_A_MATCH * len(secrets)) * suspects
         for index, secret in enumerate(secrets):
             if secret.continues or not start <= offset + secret.start < start + WINDOW:
                 continue
@@ -131,9 +127,10 @@ class _Reader:
             self._seen.add(value)
             if self._file.old and all(piece in self._old_text for piece in pieces):
                 continue
-            line, excerpt = self._locate(offset + secret.start, offset + secret.end)
             doubt = self._doubt(secret, pieces)
-            yield Sighting(file=self._file, kind=secret.kind, line=line, excerpt=excerpt, doubt=doubt)
+            if not doubt or scan.wants_doubtful:
+                line, excerpt = self._locate(offset + secret.start, offset + secret.end)
+                yield Sighting(file=self._file, kind=secret.kind, line=line, excerpt=excerpt, doubt=doubt)
 
     @cached_property
     def _old_text(self) -> str:
@@ -162,9 +159,9 @@ class _Reader:
     def _doubt(self, secret: Secret, pieces: list[str]) -> str:
         if not secret.certain:
             return "Its shape alone does not show that it is a live credential."
-        if all(map(self._removed.holds, pieces)):
+        if self._scan.removed.issuperset(pieces):
             return "The change only moves it: it was in the repository before."
-        if not _holds_samples(self._file):
+        if not self._holds_samples:
             return ""
         if secret.kind == "private key":
             is_fixture = self._file.kind != "prose"

@@ -39,7 +39,7 @@ def python_checks(module: Scope) -> list[Check]:
 class _File:
     def __init__(self, module: Scope) -> None:
         self._module = module
-        self._lines = module.text.split("\n")
+        self._lines = module.lines
         self._asserts: dict[ast.AST, bool] = {}
 
     def checks(self, scope: Scope, silencers: list[Silencer], cases: list[Piece]) -> Iterator[Check]:
