@@ -29,6 +29,9 @@ _REPORTS: dict[str, tuple[Callable[[Result], str], bytes]] = {
     "review.sarif": (sarif, rb'"name": "pytest-codereview"'),
     "code-quality.json": (code_quality, rb'\A\[\]\s*\Z|"check_name": "pytest-codereview/'),
 }
+_SIGNATURES = {name: signature for name, (_, signature) in _REPORTS.items()}
+# A review leaves these alone, as a triage leaves a review's.
+_TRIAGE_SIGNATURES = {"triage.json": rb'\A\{\s*"version": \d+,\s*"complete"', "triage.md": rb"\A# Triage: "}
 _SUBFOLDERS = ("logs", "proofs")
 _OTHER_FILES = (
     "logs/gate-*.log",
@@ -77,6 +80,20 @@ def write_reports(
     return [plain(line) for line in lines]
 
 
+def replace_triage(out: Path, reports: Mapping[str, str]) -> list[Path]:
+    """Leave only `reports`, by name, of a triage's files: none, to make the folder ready. Returns them."""
+    with _explained(
+        f"The triage cannot be written to {out}", f"Make room or allow writing, or {_ELSEWHERE}."
+    ):
+        _prepare(out, _TRIAGE_SIGNATURES)
+        for name in _TRIAGE_SIGNATURES:
+            if name in reports:
+                _write_atomically(out / name, reports[name].encode())
+            else:
+                (out / name).unlink(missing_ok=True)
+    return [_shown(out / name) for name in reports]
+
+
 @contextmanager
 def _explained(what: str, remedy: str) -> Iterator[None]:
     try:
@@ -86,12 +103,12 @@ def _explained(what: str, remedy: str) -> Iterator[None]:
         raise ReviewError(f"{what}: {error.strerror or error}{culprit}. {remedy}") from None
 
 
-def _prepare(out: Path) -> None:
+def _prepare(out: Path, signatures: Mapping[str, bytes] = _SIGNATURES) -> None:
     for name in _SUBFOLDERS:
         _refuse_links(out / name, f"Remove the link, or {_ELSEWHERE}.")
     out.mkdir(parents=True, exist_ok=True)
     if out.name != DEFAULT_FOLDER:
-        for name, (_, signature) in _REPORTS.items():
+        for name, signature in signatures.items():
             if os.path.lexists(out / name) and not _opens_with(out / name, signature):
                 raise ReviewError(
                     f"{out / name} was not written by a review, and would be lost. Move it, or {_ELSEWHERE}."
@@ -100,7 +117,8 @@ def _prepare(out: Path) -> None:
         (out / ".gitignore").unlink()  # git would not read it
     # By name, never `*`: the folder may hold other files, now or later.
     ignored = "".join(
-        f"/{name}\n" for name in (".gitignore", *_REPORTS, *_OTHER_FILES, "proofs/__pycache__/")
+        f"/{name}\n"
+        for name in (".gitignore", *_REPORTS, *_TRIAGE_SIGNATURES, *_OTHER_FILES, "proofs/__pycache__/")
     )
     with suppress(FileExistsError), (out / ".gitignore").open("xb") as file:
         file.write(f"# Written by pytest-codereview, to keep its reports out of git.\n{ignored}".encode())

@@ -1,0 +1,1 @@
+"""Checks other reviewers' comments against the code."""
