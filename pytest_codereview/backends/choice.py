@@ -10,6 +10,7 @@ from pytest_codereview.backends.platforms import PLATFORMS
 from pytest_codereview.backends.protocol import Backend
 from pytest_codereview.backends.sdk import SdkBackend
 from pytest_codereview.errors import ReviewError, suggest
+from pytest_codereview.extensions import merged_answers
 from pytest_codereview.options import Options
 
 BackendFactory = Callable[[Options], Backend]
@@ -21,8 +22,9 @@ BACKENDS: Mapping[str, BackendFactory] = {
 }
 
 
-def choose_backend(options: Options, backends: Mapping[str, BackendFactory] = BACKENDS) -> Backend:
+def choose_backend(options: Options) -> Backend:
     """Imports no SDK and sends nothing. Either option overrides both variables."""
+    backends: Mapping[str, BackendFactory] = {**merged_answers("codereview_backends"), **BACKENDS}
     if options.backend is not None or options.command is not None:
         name, command = options.backend, options.command
         name_source, command_source = "--review-backend", "--review-command"

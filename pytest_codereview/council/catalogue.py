@@ -1,4 +1,4 @@
-"""Loads lenses, checklists and profiles: ours, then the repository's."""
+"""Loads lenses, checklists and profiles: ours, then extensions', then the repository's."""
 
 from __future__ import annotations
 
@@ -12,10 +12,11 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import AfterValidator, BeforeValidator
 
 from pytest_codereview.change.kinds import LANGUAGES
-from pytest_codereview.change.snapshot import Documents
+from pytest_codereview.change.snapshot import Documents, decode
 from pytest_codereview.config import CONFIG_FOLDER, Config, Glob, Identifier, Profile
 from pytest_codereview.documents import Schema, load_yaml, validate
 from pytest_codereview.errors import ReviewError, suggest
+from pytest_codereview.extensions import call_hook, merged_answers
 from pytest_codereview.judgement.result import FileKind, Runner
 
 BUILT_IN = resources.files("pytest_codereview.lenses")
@@ -103,11 +104,13 @@ class Catalogue:
 
 def load_catalogue(documents: Documents, config: Config, requested_profile: str | None) -> Catalogue:
     lenses = _by_id(parse_lens(text, name) for name, text in _built_in())
-    house = _by_id(parse_lens(text, name) for name, text in _house(documents, "lenses"))
-    for lens in house.values():
-        if lens.runner == "computed" and (lens.id not in lenses or lenses[lens.id].runner != "computed"):
-            raise ReviewError(f"{lens.source}: a brief cannot be computed. Use runner `judgement` or `fast`.")
-    lenses |= house
+    computable = {lens.id for lens in lenses.values() if lens.runner == "computed"}
+    computable |= set(merged_answers("codereview_computed_lenses"))
+    for briefs in (_from_extensions(), _house(documents, "lenses")):
+        lenses |= _by_id(parse_lens(text, name) for name, text in briefs)
+    for lens in lenses.values():
+        if lens.runner == "computed" and lens.id not in computable:
+            raise ReviewError(f"{lens.source}: no code computes this lens. Use runner `judgement` or `fast`.")
     checklists = {
         checklist.id: checklist
         for name, text in (*_built_in("checklists"), *_house(documents, "checklists"))
@@ -154,6 +157,11 @@ def _built_in(*folder: str) -> Iterator[tuple[str, str]]:
     for file in sorted(BUILT_IN.joinpath(*folder).iterdir() if folder else BUILT_IN.iterdir(), key=str):
         if file.name.endswith(".md"):
             yield str(file), file.read_text(encoding="utf-8")
+
+
+def _from_extensions() -> Iterator[tuple[str, str]]:
+    for paths in call_hook("codereview_lenses"):
+        yield from ((str(path), decode(path.read_bytes())) for path in paths)
 
 
 def _house(documents: Documents, folder: str) -> Iterator[tuple[str, str]]:

@@ -20,6 +20,7 @@ from pytest_codereview.engine.setting import Setting
 from pytest_codereview.engine.store import Store
 from pytest_codereview.evidence.analyzers import Analysis
 from pytest_codereview.evidence.measurements import Measurements
+from pytest_codereview.extensions import merged_answers
 from pytest_codereview.judgement.adjudication import Standards, suppress
 from pytest_codereview.judgement.duplicates import overlap
 from pytest_codereview.judgement.finding import Finding
@@ -103,8 +104,8 @@ class Computer:
         )
 
     def _key(self, lens: Lens, measurements: Measurements) -> str | None:
-        if "coverage" in lens.needs or "gates" in lens.needs:
-            return None  # measured anew in each run
+        if "coverage" in lens.needs or "gates" in lens.needs or lens.id in _extensions():
+            return None  # we cannot name all that its result depends on
         change, config = self.setting.change, self.setting.config
         files = [(file.old_path, file.path) for file in change.files]
         passed = sorted(measurements.tests.passed) if measurements.tests else None
@@ -115,9 +116,13 @@ class Computer:
 
 
 def _function_of(lens: Lens) -> ComputedLens:
-    module = importlib.import_module(f"pytest_codereview.computed.{lens.id.replace('-', '_')}")
-    find: ComputedLens = module.find
+    module = f"pytest_codereview.computed.{lens.id.replace('-', '_')}"
+    find: ComputedLens = _extensions().get(lens.id) or importlib.import_module(module).find
     return find
+
+
+def _extensions() -> dict[str, ComputedLens]:
+    return merged_answers("codereview_computed_lenses")
 
 
 @cache

@@ -40,6 +40,7 @@ from pytest_codereview.engine.store import Store
 from pytest_codereview.engine.threads import explain_fault, spawn
 from pytest_codereview.evidence.analyzers import LENS as TRIAGE
 from pytest_codereview.evidence.pack import Pack, gather
+from pytest_codereview.extensions import merged_answers
 from pytest_codereview.judgement.adjudication import Standards
 from pytest_codereview.judgement.identity import Dismissal, without_ordinal
 from pytest_codereview.judgement.result import LensOutcome, LensResult, Review
@@ -95,9 +96,9 @@ class Run:
         )
         self._pack: Pack | None = None
         if change.files and (not setting.is_too_large or setting.depth == "ultra"):
-            config = setting.config
+            references = merged_answers("codereview_evidence", change=change) | setting.references
             self._pack = gather(
-                change, config=config, documents=setting.documents, references=setting.references
+                change, config=setting.config, documents=setting.documents, references=references
             )
         self._seating = _seating(setting, self._pack)
         self._sitting: Sitting | None = None

@@ -11,8 +11,19 @@ import pytest
 
 from pytest_codereview.change.git import find_root
 from pytest_codereview.change.masking import mask
-from pytest_codereview.engine import messages
+from pytest_codereview.engine.messages import (
+    Announcement,
+    Begin,
+    Cancel,
+    FromEngine,
+    Go,
+    Refusal,
+    Roster,
+    Selection,
+    TestsEnded,
+)
 from pytest_codereview.errors import ReviewError
+from pytest_codereview.extensions import call_hook
 from pytest_codereview.flags import given_values
 from pytest_codereview.judgement.result import GateResult, Result
 from pytest_codereview.judgement.rules import RULES
@@ -83,7 +94,7 @@ class ReviewSession:
         except ReviewError as error:
             raise pytest.UsageError(plain(str(error))) from None
         self._engine = self._started_engine or EngineClient(options.environment, self._root)
-        self._engine.send(messages.Begin(options, self._engine.scratch, self._out))
+        self._engine.send(Begin(options, self._engine.scratch, self._out))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -160,6 +171,7 @@ class ReviewSession:
             self._closing_lines += write_reports(
                 result, self._out, root=self._root, environment=options.environment, save=options.save
             )
+            call_hook("codereview_report", result=result, out=self._out)
         except ReviewError as error:
             self._closing_lines.append(plain(f"ERROR: {error}"))
             status = status or INCOMPLETE_STATUS
@@ -188,7 +200,7 @@ class ReviewSession:
             self._stop_engine()
 
     def _checks(self) -> Iterator[tuple[str, str, str | None]]:
-        roster = self._expect(messages.Roster)
+        roster = self._expect(Roster)
         if roster is None:
             return
         gates = [gate.id for gate in roster.review.gates]
@@ -208,14 +220,14 @@ class ReviewSession:
             kind: frozenset(item.check for item in self._selected if item.kind == kind)
             for kind in ("gate", "lens")
         }
-        selection = messages.Selection(
+        selection = Selection(
             gates=chosen["gate"] - {self._tests.id},
             lenses=chosen["lens"],
             runs_tests=runs_tests,
             measures_coverage=self._tests.measures_coverage,
         )
         self._engine.send(selection)
-        announcement = self._expect(messages.Announcement)
+        announcement = self._expect(Announcement)
         self._raise_refusal()
         if announcement is None:
             if self._is_preview:
@@ -230,11 +242,11 @@ class ReviewSession:
             )
         # With a collection error pytest is about to stop, so the money would be wasted.
         elif not session.testsfailed or self._config.option.continue_on_collection_errors:
-            self._engine.send(messages.Go())
+            self._engine.send(Go())
 
     def _finish(self, session: pytest.Session, *, is_distributed: bool) -> None:
         assert self._engine and self._collector and self._selected is not None
-        self._engine.send(messages.TestsEnded(self._tests.run()))
+        self._engine.send(TestsEnded(self._tests.run()))
         failures = session.testsfailed
         try:
             while not self._observations.finished and (message := self._receive()):
@@ -275,15 +287,15 @@ class ReviewSession:
     def _stop_engine(self) -> str:
         assert self._engine
         # Closing the pipe is not enough: a test's forked child may hold it open.
-        self._engine.send(messages.Cancel())
+        self._engine.send(Cancel())
         while self._receive():
             pass
         return mask(self._engine.close())
 
-    def _receive(self) -> messages.FromEngine | None:
+    def _receive(self) -> FromEngine | None:
         assert self._engine
         message = self._engine.receive()
-        if isinstance(message, messages.Refusal):
+        if isinstance(message, Refusal):
             self._refusal = message.message
         elif message:
             self._observations.record(message)
