@@ -9,6 +9,7 @@ import pytest
 # pytester unloads whatever a test imports, and this extension cannot be loaded twice.
 import tree_sitter  # noqa: F401
 
+import pytest_codereview.session.lifecycle  # noqa: F401
 from tests.fake_api import FakeApi
 from tests.repositories import Repo
 

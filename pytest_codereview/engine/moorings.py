@@ -69,5 +69,6 @@ def _text(finding: Finding) -> str:
 
 
 def _first_line(finding: Finding, host: Passage) -> int:
-    rows = host.rows if host.file.path == finding.file else ()
+    # Passages with one key may differ in their leading blank lines.
+    rows = [row for row in host.rows if row.text.strip()] if host.file.path == finding.file else []
     return next((row.number for row in rows if (row.mark == "-") == (finding.side == "base")), 0)

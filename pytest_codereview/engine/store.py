@@ -70,6 +70,11 @@ class Store:
                 if self._path.stat().st_size > self._most_bytes:
                     self._evict(database)
 
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
     def _evict(self, database: sqlite3.Connection) -> None:
         room = self._most_bytes / 2  # the rest is for pages and the index, and for the next runs
         sizes = database.execute("SELECT key, length(value) + 100 FROM results ORDER BY used DESC").fetchall()
@@ -115,9 +120,7 @@ class Store:
         return database
 
     def _give_up(self, error: Exception) -> None:
-        if self._connection:
-            self._connection.close()
-            self._connection = None
+        self.close()
         if isinstance(error, OSError) or getattr(error, "sqlite_errorname", "").startswith(PASSING_FAULTS):
             self._notify(
                 f"Results cannot be stored in {self._path.parent} ({error}). Try --review-cache DIR."
