@@ -1,0 +1,1 @@
+"""GitHub and GitLab: reading pull requests, and publishing to them."""

@@ -1,0 +1,1 @@
+from tests.fake_github import github  # noqa: F401
