@@ -107,7 +107,8 @@ class _Checker:
         seen = set()
         for node, place in uses(module, names):
             for fault in filter(None, self._faults_of(node, place.scope, names)):
-                if fault.error not in place.expected and (fault.subject, fault.line) not in seen:
+                is_expected = fault.error in place.expected or fault.name in place.expected
+                if not is_expected and (fault.subject, fault.line) not in seen:
                     seen.add((fault.subject, fault.line))
                     yield fault, place
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 import builtins
+import collections.abc
+import io
 import posixpath
 import re
 import unittest
@@ -27,8 +29,14 @@ WRITES_ATTRIBUTES = re.compile(
 LONGEST_CHAIN = 60  # of imports and aliases
 MODULE_NAMES = {"__name__", "__doc__", "__file__", "__path__", "__package__", "__spec__", "__dict__"}
 PLAIN_CLASS_DECORATORS = {"dataclass", "final", "total_ordering", "runtime_checkable"}
+KNOWN_BASE_SOURCES = {"abc", "collections.abc", "io", "typing", "typing_extensions", "unittest"}
 KNOWN_BASES: dict[str, type] = {
-    **{name: value for name, value in vars(builtins).items() if isinstance(value, type)},
+    **{
+        name: value
+        for module in (builtins, io, collections.abc)
+        for name, value in vars(module).items()
+        if isinstance(value, type)
+    },
     "ABC": object,
     "Generic": object,
     "Protocol": object,
@@ -292,7 +300,7 @@ def _known_base(base: ast.expr, scope: Scope) -> type | None:
     first = ast.unparse(base).partition(".")[0]
     for node, alias in scope.bindings.get(first, []):
         source = node.module if isinstance(node, ast.ImportFrom) else alias.name if alias else None
-        if source not in ("abc", "typing", "typing_extensions", "unittest"):
+        if source not in KNOWN_BASE_SOURCES:
             return None
     return KNOWN_BASES.get(last_name(base))
 

@@ -16,6 +16,7 @@ from pytest_codereview.evidence.symbols import LARGEST_PARSED_FILE
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 ScopeNode = ast.Module | ast.ClassDef | Function | ast.Lambda
 FILE_NAME = "<reviewed>"
+MAIN_GUARD = re.compile(r"\nif __name__ == .__main__.:(?=.*(?:\n(?:[ \t#].*)?)*\Z)")
 _PARSER_LOCK = threading.Lock()  # Python 3.11 keeps one recursion count for the parsers of all threads
 
 
@@ -112,6 +113,9 @@ class Scope:
         for name, binding in _bindings(self.node):
             found.setdefault(name, []).append(binding)
         if self.parent is None:
+            if guard := MAIN_GUARD.search(self.text):  # an importer never sees what that block rebinds
+                line = self.text.count("\n", 0, guard.end()) + 1
+                found = {name: [b for b in each if b.line < line] or each for name, each in found.items()}
             for names in re.findall(r"global ([\w, ]+)", self.text):
                 for name in names.split(","):
                     found.setdefault(name.strip(), []).append(Binding(self.node))

@@ -13,13 +13,16 @@ from pytest_codereview.computed.word_search import WORD
 
 ANY_ERROR = frozenset({"ImportError", "AttributeError", "NameError", "TypeError"})
 EXPECTS_ERROR = re.compile(r"raises|suppress", re.IGNORECASE)
-PROBE = re.compile(r"hasattr|getattr|version|\bPY_?\d|find_spec|^False$|^0$", re.IGNORECASE)
+PROBE = re.compile(r"version_info|__version__|VERSION|\bPY_?\d|find_spec|^False$|^0$")
+ATTRIBUTE_PROBE = re.compile(r"(?:has|get)attr\([^,]+, '(\w+)'")
 
 
 @dataclass(frozen=True)
 class Place:
     scope: Scope
-    expected: frozenset[str] = frozenset()  # errors that the code around it is ready for
+    expected: frozenset[str] = (
+        frozenset()
+    )  # errors that the code around it is ready for, and names it tests for
     runs: bool = True  # false where only a type checker looks
 
 
@@ -65,9 +68,10 @@ def _place_of(node: ast.AST, field: str, place: Place, defers_annotations: bool)
     elif isinstance(node, ast.If | ast.IfExp) and field != "test":
         if last_name(node.test) == "TYPE_CHECKING" and field == "body":
             return replace(place, runs=False)
-        expected = ANY_ERROR if PROBE.search(ast.unparse(node.test)) else expected
+        test = ast.unparse(node.test)
+        expected = ANY_ERROR if PROBE.search(test) else frozenset(ATTRIBUTE_PROBE.findall(test))
     elif isinstance(node, ast.BoolOp) and last_name(node.values[0]) == "hasattr":
-        expected = ANY_ERROR
+        expected = frozenset(ATTRIBUTE_PROBE.findall(ast.unparse(node)))
     return replace(place, expected=place.expected | expected) if expected else place
 
 

@@ -11,8 +11,8 @@ from functools import cache, cached_property
 
 from pytest_codereview.change.model import FileChange
 from pytest_codereview.computed.python_modules import Modules, module_of
-from pytest_codereview.computed.python_resolver import Module, Resolver
-from pytest_codereview.computed.python_signatures import declared_signature
+from pytest_codereview.computed.python_resolver import Module, Receiver, Resolver
+from pytest_codereview.computed.python_signatures import declared_signature, signature_of
 from pytest_codereview.computed.python_source import Scope, last_name
 from pytest_codereview.computed.word_search import WORD, files_with
 
@@ -50,7 +50,7 @@ class ReferenceSearch:
         owners = {altered.owner for altered in members if altered.name != "__init__"}
         member_names = {altered.name for altered in members} - {"__init__"}
         found = self._global_uses(names, {*owners, *member_names, *(altered.name for altered in imports)})
-        if any(altered.name == "__init__" for altered in members):
+        if any(altered.is_class for altered in self._altered):
             for used in found.values():
                 used.add("__init__")
         self._add_member_uses(found, member_names, owners)
@@ -193,7 +193,7 @@ def _altered_in(file: FileChange, base: Modules, head: Modules) -> Iterator[Alte
         if name == "*":
             continue
         if before and before.is_class and after and after.is_class:
-            yield from _altered_members(before, after, file.path)
+            yield from _altered_members(before, after, base, head)
         elif new is None or name not in new.bindings or _narrows(before, after):
             yield Altered(name, file.path, is_class=bool(before and before.is_class), is_import=is_import)
 
@@ -206,11 +206,14 @@ def _star_names(node: ast.AST, scope: Scope, base: Modules) -> list[str]:
     return [name for name in exporter.bindings if name != "*"] if exporter else []
 
 
-def _altered_members(old: Scope, new: Scope, path: str) -> Iterator[Altered]:
-    if old.source == new.source and not new.decorators:
+def _altered_members(old: Scope, new: Scope, base: Modules, head: Modules) -> Iterator[Altered]:
+    if old.source == new.source and [*map(ast.dump, old.decorators)] == [*map(ast.dump, new.decorators)]:
         return
-    if _construction(old) != _construction(new) or _narrows(
-        old.definition("__init__"), new.definition("__init__")
+    path = new.path
+    before, after = signature_of(Receiver(old), Resolver(base)), signature_of(Receiver(new), Resolver(head))
+    takes_less = before and after and not after.accepts_all_of(before)
+    if takes_less or (
+        "__init__" in old.bindings and _narrows(old.definition("__init__"), new.definition("__init__"))
     ):
         yield Altered(old.name, path, is_class=True)
     for name in {*old.bindings, *old.stored_attributes}:
@@ -232,16 +235,6 @@ def _narrows(old: Scope | None, new: Scope | None) -> bool:
     )
 
 
-def _construction(scope: Scope) -> object:
-    """What bears on the arguments of a class, apart from its `__init__`."""
-    assert isinstance(scope.node, ast.ClassDef)
-    has_fields = "dataclass" in map(last_name, scope.decorators) or "NamedTuple" in map(
-        last_name, scope.node.bases
-    )
-    fields = [node for node in scope.node.body if has_fields and isinstance(node, ast.AnnAssign)]
-    return [*map(ast.dump, [*scope.node.bases, *scope.decorators, *fields])]
-
-
 def _moved_definitions(files: list[FileChange], base: Modules, head: Modules) -> Iterator[Altered]:
     """Uses of a deleted module fail at their import, unless its definitions live on somewhere else."""
     deleted = [scope for file in files if not file.new and (scope := base.scope(file.old_path))]
@@ -251,6 +244,6 @@ def _moved_definitions(files: list[FileChange], base: Modules, head: Modules) ->
             before = old.definition(name)
             for after in filter(None, (home.definition(name) for home in homes)):
                 if before and before.is_class and after.is_class:
-                    yield from _altered_members(before, after, after.path)
+                    yield from _altered_members(before, after, base, head)
                 elif before and _narrows(before, after):
                     yield Altered(name, after.path)

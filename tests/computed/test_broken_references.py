@@ -91,6 +91,11 @@ def test_silent_when_the_name_may_still_work(repo, core):
     assert not check(repo, before, {CORE: core, "src/shop/moved.py": "def total(items): ..."})
 
 
+def test_a_demo_block_does_not_hide_a_definition(repo):
+    demo = "total([])  # broken\nif __name__ == '__main__':\n    from shop.core import total\n"
+    assert check(repo, {CORE: PACKAGE[CORE] + demo}, {CORE: WIDENED[CORE] + demo})
+
+
 def test_a_getattr_for_other_names_does_not_hide_a_removal(repo):
     core = "def __getattr__(name):\n    if name == 'old':\n        return 1\n    raise AttributeError(name)"
     assert check(repo, {"a.py": "from shop.core import total  # broken"}, {CORE: core})
@@ -101,6 +106,7 @@ def test_code_that_expects_the_failure_is_left_alone(repo):
         "a.py": "try:\n    from shop.core import total\nexcept ImportError:\n    total = None",
         "b.py": "from shop import core\nif hasattr(core, 'total'):\n    core.total([])",
         "c.py": "from shop import core\nwith pytest.raises(AttributeError):\n    core.total",
+        "e.py": "from shop import core\nif hasattr(core, 'other'):\n    core.total([])  # broken",
         "d.py": "from shop import core\ntry:\n    core.total([])  # broken\nexcept Exception:\n    pass",
     }
     check(repo, users, RENAMED)
