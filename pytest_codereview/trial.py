@@ -8,29 +8,34 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
 from pytest_codereview import trial_probe
+from pytest_codereview.change.edits import is_inside
 from pytest_codereview.change.git import split_paths
 from pytest_codereview.change.snapshot import Entry, Snapshot
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.evidence.tool_output import clean, clean_pieces, credential_values, head_and_tail
 from pytest_codereview.processes import run_process, untrusted_environment
+from pytest_codereview.sandbox import Sandbox
 
 # `assertion` and `exception` arose in the test's body; `error` in collection, an import or a fixture.
 Outcome = Literal["passed", "assertion", "exception", "error", "skipped", "timeout", "not-run"]
 # New content, a file that git already holds, or None to delete.
 Overlay = Mapping[str, bytes | Entry | None]
-# Given the argv, the one folder that the trial writes to and its working folder, returns the argv to run.
-Wrap = Callable[[Sequence[str], Path, Path], Sequence[str]]
 # What a build leaves beside the source. Other ignored files may be private, and are not copied.
 BUILT_FILE = re.compile(r"(?:\.(?:so|pyd|dylib)|(?:^|/)_{0,2}version_{0,2}\.py|_pb2(?:_grpc)?\.py)$")
-LARGEST_RECORD_BYTES = 20_000_000
+LARGEST_RECORD_BYTES = 200_000_000
+PYTEST = (
+    *("-m", "pytest", "-p", "sitecustomize", "--rootdir=.", "--color=no", "--tb=short"),
+    "--continue-on-collection-errors",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +64,41 @@ class _Event(Case):
     what: str = ""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Copy:
+    """A snapshot on disk. Python processes that run with its environment import from it."""
+
+    folder: Path  # holds everything that a run may write
+    root: Path
+    record: IO[bytes]  # opened before any test runs, so that none can put a link or a pipe in its place
+    sandbox: Sandbox | None
+
+    def environment(self, environment: Mapping[str, str]) -> dict[str, str]:
+        variables = self.sandbox.environment(environment) if self.sandbox else dict(environment)
+        search_path = filter(None, [str(self.folder / "probe"), variables.get("PYTHONPATH")])
+        return variables | {
+            "PYTHONPATH": os.pathsep.join(search_path),
+            "COVERAGE_FILE": str(self.folder / "coverage"),  # the user's own must not be overwritten
+        }
+
+    def wrap(self, argv: Sequence[str], cwd: Path) -> Sequence[str]:
+        return self.sandbox.wrap(argv, folder=self.folder, copy=self.root, cwd=cwd) if self.sandbox else argv
+
+    def events(self) -> list[_Event]:
+        """Raises ReviewError when what ran was not, or may not have been, the copy's code."""
+        self.record.seek(0)
+        rows = self.record.read(LARGEST_RECORD_BYTES).splitlines()
+        try:
+            events = list(map(TypeAdapter(_Event).validate_json, rows))
+        except ValidationError:
+            raise ReviewError("the record of the tests is damaged or too large") from None
+        for event in events:
+            # In the sandbox, a process that escapes the probe still finds the copy at the tree's path.
+            if event.event == "leak" or (event.event == "unwatched" and not self.sandbox):
+                raise ReviewError(clean(f"the tests reached past the copy, to {event.what}"))
+        return events
+
+
 def run_trial(
     snapshot: Snapshot,
     node_ids: Sequence[str],
@@ -68,57 +108,62 @@ def run_trial(
     rootdir: str = ".",
     timeout: float = 120,
     stop_at_failure: bool = False,
-    wrap: Wrap | None = None,
+    sandbox: Sandbox | None = None,
 ) -> Trial:
     """`rootdir` and the overlay's paths start from the repository's root, and node ids from `rootdir`.
 
     An id may name a file, a class or a function, and then stands for every case in it.
+    With no ids, the project's own settings choose the tests.
     """
     try:
-        with tempfile.TemporaryDirectory(prefix="codereview-trial-", ignore_cleanup_errors=True) as name:
-            folder = Path(name).resolve()
-            copy = _make_copy(_overlaid(snapshot, overlay or {}, folder), folder, node_ids, stop_at_failure)
+        snapshot = snapshot if not overlay else overlaid(snapshot, overlay)
+        with copy_of(snapshot, sandbox, node_ids=node_ids, stop_at_failure=stop_at_failure) as copy:
+            cwd = copy.root / rootdir
             files = sorted({node_id.partition("::")[0] for node_id in node_ids})
-            files = [f"./{file}" for file in files if (copy / rootdir / file).exists()]
-            if not files:
+            files = [f"./{file}" for file in files if (cwd / file).exists()]
+            if node_ids and not files:
                 return Trial(
                     cases=tuple(Case(node_id=node_id, message="no such file") for node_id in node_ids)
                 )
-            argv: Sequence[str] = [
-                *(
-                    sys.executable,
-                    "-m",
-                    "pytest",
-                    "-p",
-                    "sitecustomize",
-                    "--rootdir=.",
-                    "--color=no",
-                    "--tb=short",
-                ),
-                *("--continue-on-collection-errors", f"--basetemp={folder / 'temporary'}", *files),
-            ]
-            argv = wrap(argv, folder, copy / rootdir) if wrap else argv
-            return _run(
-                argv, node_ids, folder=folder, cwd=copy / rootdir, environment=environment, timeout=timeout
-            )
+            argv = [sys.executable, *PYTEST, f"--basetemp={copy.folder / 'temporary'}", *files]
+            return _run(argv, node_ids, copy=copy, cwd=cwd, environment=environment, timeout=timeout)
     except (ReviewError, OSError) as error:
         return Trial(problem=f"the tests could not be started in a copy: {error}")
 
 
-def _overlaid(snapshot: Snapshot, overlay: Overlay, folder: Path) -> Snapshot:
+@contextmanager
+def copy_of(
+    snapshot: Snapshot,
+    sandbox: Sandbox | None,
+    *,
+    node_ids: Sequence[str] = (),
+    stop_at_failure: bool = False,
+) -> Iterator[Copy]:
+    # In the scratch folder, which is removed even when the review is cancelled.
+    with tempfile.TemporaryDirectory(dir=snapshot.repository.scratch, ignore_cleanup_errors=True) as name:
+        folder = Path(name).resolve()
+        root = _make_copy(snapshot, folder, node_ids, stop_at_failure)
+        with (folder / "probe" / trial_probe.RECORD_FILE).open("rb") as record:
+            yield Copy(folder=folder, root=root, record=record, sandbox=sandbox)
+
+
+def overlaid(snapshot: Snapshot, overlay: Overlay) -> Snapshot:
     """Built as a git tree, so that no file is ever written through a link."""
-    repository, index, rows = snapshot.repository, folder / "index", []
-    repository.run("read-tree", "--no-sparse-checkout", snapshot.tree, index=index)
+    repository, rows = snapshot.repository, []
     for path, content in sorted(overlay.items(), key=lambda item: item[1] is not None):
-        if {"", ".", "..", ".git"} & set(re.split(r"[/\\]", path.lower())) or "\0" in path:
+        if not is_inside(path):
             raise ReviewError(f"'{path}' is not a path inside the repository")
         if isinstance(content, bytes):
             blob = repository.run("hash-object", "-w", "--stdin", stdin=content)
-            content = Entry("100644", blob.decode().strip())
+            is_executable = path in snapshot.entries and snapshot.entries[path].mode == "100755"
+            content = Entry("100755" if is_executable else "100644", blob.decode().strip())
         entry = content or Entry("0", "0" * len(snapshot.tree))
         rows.append(os.fsencode(f"{entry.mode} {entry.blob}\t{path}\0"))
-    repository.run("update-index", "-z", "--index-info", stdin=b"".join(rows), index=index)
-    return Snapshot(repository, repository.line("write-tree", index=index))
+    with tempfile.TemporaryDirectory(dir=repository.scratch) as folder:
+        index = Path(folder, "index")
+        repository.run("read-tree", "--no-sparse-checkout", snapshot.tree, index=index)
+        repository.run("update-index", "-z", "--index-info", stdin=b"".join(rows), index=index)
+        return Snapshot(repository, repository.line("write-tree", index=index))
 
 
 def _make_copy(snapshot: Snapshot, folder: Path, node_ids: Sequence[str], stop_at_failure: bool) -> Path:
@@ -155,34 +200,30 @@ def _run(
     argv: Sequence[str],
     node_ids: Sequence[str],
     *,
-    folder: Path,
+    copy: Copy,
     cwd: Path,
     environment: Mapping[str, str],
     timeout: float,
 ) -> Trial:
-    variables, credentials = untrusted_environment(environment), credential_values(environment)
-    variables |= {
-        "PYTHONPATH": os.pathsep.join(filter(None, [str(folder / "probe"), variables.get("PYTHONPATH")])),
-        "COVERAGE_FILE": str(folder / "coverage"),  # the user's own must not be overwritten
-        "PWD": str(cwd),
-    }
+    credentials = credential_values(environment)
+    variables = untrusted_environment(copy.environment(environment)) | {"PWD": str(cwd)}
     with tempfile.TemporaryFile() as log:
+        argv = copy.wrap(argv, cwd)
         ended = run_process(argv, cwd=cwd, environment=variables, timeout=timeout, stdout=log, stderr=log)
         output = head_and_tail(clean_pieces(log, credentials))
     try:
-        with (folder / "probe" / trial_probe.RECORD_FILE).open("rb") as record:
-            rows = record.read(LARGEST_RECORD_BYTES).splitlines()
-        events = list(map(TypeAdapter(_Event).validate_json, rows))
-    except ValidationError:
-        return Trial(problem="the record of the tests is damaged or too large", output=output)
-    if leak := next((event.what for event in events if event.event == "leak"), None):
-        return Trial(problem=clean(f"the tests reached past the copy, to {leak}"), output=output)
+        events = copy.events()
+    except ReviewError as problem:
+        return Trial(problem=str(problem), output=output)
     last_line = output.rpartition("\n")[2]
     if not events and not ended.timed_out and "while loading conftest" not in output:
         return Trial(problem=f"pytest did not start in the copy: {last_line}", output=output)
     stopped = Case(outcome="timeout", message=f"stopped after {timeout:g} s")
     cases = _cases(events, node_ids, stopped if ended.timed_out else Case(outcome="error", message=last_line))
-    return Trial(cases=tuple(replace(c, message=clean(c.message, credentials)) for c in cases), output=output)
+    return Trial(
+        cases=tuple(replace(c, message=c.message and clean(c.message, credentials)) for c in cases),
+        output=output,
+    )
 
 
 def _cases(events: list[_Event], node_ids: Sequence[str], stopped: Case) -> list[Case]:
@@ -199,7 +240,7 @@ def _cases(events: list[_Event], node_ids: Sequence[str], stopped: Case) -> list
         cases[running] = replace(stopped, node_id=running)
     never_began = not any(event.event in ("start", "end") for event in events)
     collectors = [event for event in events if event.event == "collector"]
-    for node_id in node_ids:
+    for node_id in node_ids or [c.node_id for c in collectors] + ["."] * never_began:
         if node_id in cases or any(_holds(node_id, found) for found in cases):
             continue
         failed = (c for c in collectors if _holds(c.node_id, node_id) or _holds(node_id, c.node_id))

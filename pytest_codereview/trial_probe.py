@@ -117,7 +117,7 @@ class Guard:
         is_python = program.name.startswith("python") or (self.scripts / program.name).exists()
         search_path = (os.environ if environment is None else environment).get("PYTHONPATH", "")
         if is_python and (str(HERE) not in search_path or {"-I", "-E"} & set(words[1:3])):
-            _record("leak", what=f"a {program.name} process with a search path of its own")
+            _record("unwatched", what=f"a {program.name} process with a search path of its own")
 
 
 def _run_hidden_sitecustomize() -> None:
@@ -138,7 +138,9 @@ _raised: dict[str, dict[str, object]] = {}
 
 def pytest_cmdline_main(config: Any) -> None:
     """The project's `addopts` may be needed to import it, but must not choose or spread the tests."""
-    neutral = {"numprocesses": 0, "dist": "no", "tx": [], "markexpr": "", "keyword": "", "deselect": []}
+    neutral = {"numprocesses": 0, "dist": "no", "tx": []}
+    if _plan()["node_ids"]:
+        neutral |= {"markexpr": "", "keyword": "", "deselect": []}
     vars(config.option).update(neutral, maxfail=int(_plan()["stop_at_failure"]), usepdb=False, stepwise=False)
 
 
@@ -149,7 +151,7 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
         ends = (match.start() for match in re.finditer(r"::|\[|$", node_id))
         return any(node_id[:end] in wanted for end in ends)
 
-    items[:] = [item for item in items if is_wanted(item.nodeid)]
+    items[:] = [item for item in items if not wanted or is_wanted(item.nodeid)]
 
 
 def pytest_collectreport(report: Any) -> None:

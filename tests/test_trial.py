@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from pytest_codereview.sandbox import Sandbox
 from pytest_codereview.trial import run_trial
 
 EVERY_OUTCOME = """
@@ -131,12 +132,20 @@ def test_an_installed_copy_is_replaced_or_noticed(repo, tmp_path, folder, outcom
     assert outcomes or "an installed copy of python/cart/__init__.py" in result.problem
 
 
-def test_a_wrapper_that_fails_is_a_problem_and_not_a_failing_test(repo):
-    def wrap(argv, folder, cwd):
-        assert (cwd / "test_it.py").is_file() and cwd.is_relative_to(folder) and "pytest" in argv
-        return [sys.executable, "-c", "raise SystemExit('no sandbox here')"]
+def test_a_sandbox_that_fails_is_a_problem_and_not_a_failing_test(repo):
+    # Python refuses bubblewrap's options, as a broken bubblewrap might.
+    broken = Sandbox(bubblewrap=sys.executable, root=repo.root, readable=(), hidden=())
 
-    assert trial(repo, "", wrap=wrap).problem == "pytest did not start in the copy: no sandbox here"
+    assert trial(repo, "", sandbox=broken).problem.startswith("pytest did not start in the copy")
+
+
+def test_with_no_ids_the_projects_settings_choose(repo):
+    files = {"pytest.ini": "[pytest]\naddopts = -k 'not slow'\n", "test_bad.py": "import absent\n"}
+    result = trial(repo, "def test_a(): pass\ndef test_slow(): pass\n", (), files=files)
+    assert {c.node_id: c.outcome for c in result.cases} == {
+        "test_it.py::test_a": "passed",
+        "test_bad.py": "error",
+    }
 
 
 def test_an_overlay_stays_inside_the_copy(repo):

@@ -6,7 +6,7 @@ import os
 import signal
 import sysconfig
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
@@ -37,8 +37,13 @@ OUTSIDE_SIGNALS = {
 }
 MOST_ROWS = 500
 
+# Given a gate's argv and its folder, returns the argv that runs it in a sandbox.
+Wrap = Callable[[Sequence[str], Path], Sequence[str]]
 
-def run_gate(gate: Gate, *, root: Path, environment: Mapping[str, str], out: Path) -> GateRun:
+
+def run_gate(
+    gate: Gate, *, root: Path, environment: Mapping[str, str], out: Path, wrap: Wrap | None = None
+) -> GateRun:
     """Run `gate` to its end. Whatever goes wrong is in the result."""
     credentials = credential_values(environment)
     argv = tuple(clean(word, credentials) for word in gate.run)
@@ -49,6 +54,8 @@ def run_gate(gate: Gate, *, root: Path, environment: Mapping[str, str], out: Pat
         report_problem="the gate did not run" if gate.report else None,
         credentials=credentials,
     )
+    if wrap:
+        gate = gate.model_copy(update={"run": tuple(wrap(gate.run, root / gate.cwd))})
     try:
         return _run(gate, unfinished, root, environment, out)
     except ReviewError as error:
