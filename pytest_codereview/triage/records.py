@@ -5,6 +5,7 @@ Only the fields named here are read, so a case's labels go no further.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -14,11 +15,13 @@ from pytest_codereview.change.masking import mask
 from pytest_codereview.change.snapshot import split_lines
 from pytest_codereview.council.replies import AnyCase
 from pytest_codereview.errors import ReviewError
+from pytest_codereview.hosting.comments import read_stamp, read_trace
 from pytest_codereview.judgement.finding import Side
 from pytest_codereview.triage.comments import Comment, Spot
 
 LONGEST_BODY = 262_144  # four times what GitHub accepts
-OUR_MARKER = "<!-- pytest-codereview"
+# The review that carries our inline comments has no marker of its own.
+OUR_REVIEW = re.compile(r"[\d,]+ new findings?\. The verdict is in the summary comment\.")
 Line = Annotated[int, Field(ge=0, lt=2**31)]
 
 
@@ -59,8 +62,7 @@ class Record(BaseModel):
             spot=self._spot() if self.path.strip() else None,
             reply_to=mask(self.reply_to) if self.reply_to not in ("", self.id) else None,
             resolved=self.resolved,
-            # At the start of a line, since a reply that quotes one of ours carries the marker after `>`.
-            is_ours=f"\n{OUR_MARKER}" in f"\n{body}",
+            is_ours=bool(read_stamp(body) or read_trace(body) or OUR_REVIEW.fullmatch(body)),
         )
 
     def _spot(self) -> Spot:

@@ -7,6 +7,7 @@ import pytest
 
 import pytest_codereview.triage.run  # noqa: F401
 from pytest_codereview.commands.main import main
+from tests.fake_github import github  # noqa: F401
 
 
 @dataclass
