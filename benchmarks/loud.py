@@ -44,7 +44,7 @@ class Package:
                 continue
             self.lines[path] = text.split("\n")
             self._index(path)
-        skipped = {"tests", "test", "docs", "examples", "benchmarks", "bench", "migrations", "_vendor"}
+        skipped = {"tests", "test", "testing", "testdata", "docs", "examples", "migrations", "_vendor"}
         self.sources = [path for path in self.trees if "/" in path and skipped.isdisjoint(Path(path).parts)]
 
     def _index(self, path):

@@ -19,7 +19,7 @@ from pytest_codereview.computed.python_source import Binding, Function, Scope, l
 
 WRITES_GLOBALS = re.compile(
     r"globals\(\)(?!\.get|\.items|\.keys|\.values)|^\S.*\b(?:vars|locals)\(\)|^ {0,8}(?:vars|locals)\(\)[.\[]"
-    r"|sys\.modules\[(?:__name__|[^\]]+\] =)|^ {0,4}exec\(|global_enum|^__path__|^__getattr__",
+    r"|sys\.modules\[__name__|^ {0,4}exec\(|global_enum|^__path__|^__getattr__",
     re.MULTILINE,
 )
 SERVES_ATTRIBUTES = {"__getattr__", "__getattribute__"}
@@ -223,7 +223,7 @@ class Resolver:
                     return Found(entry, entry.bindings[name])
             elif entry is None or (entry is not object and hasattr(entry, name)):
                 return None
-        is_open = any(self._is_dynamic(base) or _quotes(base, name) for base in classes)
+        is_open = any(self._is_dynamic(base) or _has_slot(base, name) for base in classes)
         is_open = is_open or any(_stores(base, name) for base in classes)
         if is_open or name.startswith("__"):
             return None
@@ -312,6 +312,10 @@ def _imports_sibling(binding: Binding) -> bool:
 
 def _stores(scope: Scope, name: str) -> bool:
     return f".{name}" in scope.source and name in scope.stored_attributes
+
+
+def _has_slot(scope: Scope, name: str) -> bool:
+    return "__slots__" in scope.bindings and _quotes(scope, name)
 
 
 def _quotes(scope: Scope, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ WHOLE_LITERALS = {
     *("interpreted_string_literal", "raw_string_literal", "string_literal", "string_content"),
     *("verbatim_string_literal", "regex"),
 }
+INDENT = re.compile(r"\n\s*")
 QUOTES = {"'", '"'}
 
 
@@ -44,7 +46,8 @@ def tokens_of(tree: Tree, definition: Definition) -> list[Token]:
                 node.children if line >= definition.start else _children_near(node, definition)
             )
             continue
-        text = (node.text or b"").decode(errors="replace")
+        # A long string moves with the indentation of the code around it.
+        text = INDENT.sub(" ", (node.text or b"").decode(errors="replace"))
         if text in (")", "]", "}") and tokens and tokens[-1].text == ",":
             tokens.pop()
         if kind in ("string_start", "string_end"):
