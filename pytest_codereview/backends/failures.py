@@ -45,7 +45,8 @@ OPTIONAL_PARAMETERS = {
 
 def refused_parameters(error: APIStatusError) -> set[str]:
     """The parameters that the server complains of and that a request can do without."""
-    if error.status_code not in (400, 422):
+    # llama-server 9222 answers 500 when it was started without support for tools.
+    if error.status_code not in (400, 422) and "tools param" not in _said(error):
         return set()
     return {name for name, complaint in OPTIONAL_PARAMETERS.items() if complaint.search(_said(error))}
 

@@ -113,6 +113,12 @@ def test_parameters_that_a_server_refuses_are_left_out_from_then_on(api, backend
     assert NO_TOOLS_NOTE in api.requests[-1].text
 
 
+def test_llama_server_refuses_tools_with_a_500(api, backend):
+    refusal = fake.http_error(500, message="tools param requires --jinja flag")
+    api.answer = lambda received: refusal if "tools" in received.body else fake.say("done")
+    assert ask(backend).text == "done"
+
+
 def test_a_complaint_about_a_parameter_that_was_left_out_is_an_error(api, backend):
     api.answer = lambda _: fake.http_error(400, message="no tools here")
     assert "no tools here" in str(failure_of(backend))
