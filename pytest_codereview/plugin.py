@@ -1,4 +1,7 @@
-"""The pytest entry point: options and markers. Every pytest run imports it, so it imports nothing heavy."""
+"""The pytest entry point: options and markers. Every pytest run imports it, so it imports nothing heavy.
+
+PYTEST_DONT_REWRITE: it has no assertions, and rewriting would slow every run.
+"""
 
 from __future__ import annotations
 

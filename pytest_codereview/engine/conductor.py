@@ -43,6 +43,7 @@ from pytest_codereview.evidence.pack import Pack, gather
 from pytest_codereview.extensions import merged_answers
 from pytest_codereview.judgement.adjudication import Standards
 from pytest_codereview.judgement.identity import Dismissal, without_ordinal
+from pytest_codereview.judgement.merging import DESELECTED
 from pytest_codereview.judgement.result import LensOutcome, LensResult, Review
 
 T = TypeVar("T")
@@ -151,12 +152,14 @@ class Run:
             return _result(lens, "skipped", self._seating.skipped[lens.id])
         if self._pack is None and lens.id != SECRETS:
             return _result(lens, "not-run", "the change is too large")
-        if lens.id not in selection.lenses:
-            return _result(lens, "not-run", "deselected")
-        if lens.runner == "computed" or (lens.id == TRIAGE and self._setting.options.offline):
-            self._computed.append(seat)
-        elif self._setting.options.offline:
+        is_offline = self._setting.options.offline
+        needs_model = lens.runner != "computed" and not (lens.id == TRIAGE and is_offline)
+        if needs_model and is_offline:
             return _result(lens, "not-run", "--review-offline")
+        if lens.id not in selection.lenses:
+            return _result(lens, "not-run", DESELECTED)
+        if not needs_model:
+            self._computed.append(seat)
         elif lens.id == TRIAGE and not self.measuring.awaited(lens.needs):
             return _result(lens, "skipped", "no gate runs, so there is no output to weigh")
         else:

@@ -21,6 +21,7 @@ from pytest_codereview.evidence.coverage import CoverageEvidence, read_coverage
 from pytest_codereview.evidence.gates import run_gate
 from pytest_codereview.evidence.measurements import GateRun, Measurements, TestRun
 from pytest_codereview.evidence.passages import Passage
+from pytest_codereview.judgement.merging import DESELECTED
 from pytest_codereview.judgement.result import GateOutcome, GateResult
 
 TESTS = "<tests>"
@@ -114,7 +115,7 @@ def planned_gate(gate: Gate, setting: Setting, selected: Collection[str]) -> Gat
         return result("skipped", f"nothing changed under {', '.join(gate.paths)}")
     if not setting.options.may_execute:
         return result("not-run", "nothing from the repository is run (--review-no-exec)")
-    return result("error", UNFINISHED) if gate.id in selected else result("not-run", "deselected")
+    return result("error", UNFINISHED) if gate.id in selected else result("not-run", DESELECTED)
 
 
 def _may_report_coverage(gate: Gate) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pytest
@@ -17,10 +17,14 @@ from pytest_codereview.reports.text import clip, one_line, plain
 
 
 class Display:
+    """Registered as a plugin."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._status_width = 0
         self._seen: set[str] = set()
+        self._ending: tuple[Result, Sequence[str]] | None = None
+        self._set_aside: dict[str, list[pytest.TestReport]] = {}
 
     @property
     def _terminal(self) -> Any:
@@ -65,13 +69,36 @@ class Display:
                 capture.resume_global_capture()
                 capture.suspend_global_capture()
 
-    def result(self, result: Result, after: Iterable[str]) -> None:
-        if self._terminal:
+    def show_at_the_end(self, result: Result, closing_lines: Sequence[str]) -> None:
+        self._ending = result, closing_lines
+
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, Any] | None:
+        """A finding that does not block is neither a warning nor an xfail: settings can turn those around."""
+        status = getattr(report, "review_status", None)
+        if status == "noted":
+            return "noted", "n", ("NOTED", {"yellow": True})
+        return ("error", "E", "ERROR") if status == "error" else None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self) -> Iterator[None]:
+        # Our section shows each finding once. pytest would repeat it as a failure, for lens and rule alike.
+        stats = self._terminal.stats
+        for category in ("failed", "error") if self._ending else ():
+            if reports := stats.get(category):
+                self._set_aside[category] = reports
+                stats[category] = [report for report in reports if not hasattr(report, "review_status")]
+        yield
+        if self._ending:
+            result, closing_lines = self._ending
             self._terminal.write_sep("=", "code review", bold=True)
             for line in summary(result, width=_width()):
                 self._terminal.write_line(line.text, **line.style)
-            for text in after:
+            for text in closing_lines:
                 self._terminal.write_line(text)
+
+    @pytest.hookimpl(specname="pytest_terminal_summary")
+    def pytest_between_failures_and_short_summary(self) -> None:
+        self._terminal.stats.update(self._set_aside)
 
 
 def _news(message: FromEngine) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Generator, Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import pytest
 
@@ -50,8 +50,12 @@ T = TypeVar("T")
 def activate(config: pytest.Config) -> None:
     ids = [argument for argument in config.args if str(argument).startswith(f"{ROOT_ID}::")]
     config.args[:] = [argument for argument in config.args if argument not in ids]
-    # Each xdist worker, and each gate that runs pytest, would otherwise pay for the review again.
-    if not hasattr(config, "workerinput") and not os.environ.get(NESTED_VARIABLE):
+    # Each gate that runs pytest, and each xdist worker, would otherwise pay for the review again.
+    if os.environ.get(NESTED_VARIABLE):
+        return
+    if config.option.codereview_no_exec or config.option.codereview_pr:
+        config.args.clear()
+    if not hasattr(config, "workerinput"):
         config.pluginmanager.register(ReviewSession(config, ids), "codereview-session")
 
 
@@ -69,7 +73,8 @@ class ReviewSession:
         self._is_preview = any(config.getoption(n, False) for n in ("collectonly", "setuponly", "setupplan"))
         self._display = Display(config)
         self._tests = ProjectTests(config)
-        config.pluginmanager.register(self._tests)
+        for plugin in (self._tests, self._display):
+            config.pluginmanager.register(plugin)
         self._observations = Observations()
         self._engine: EngineClient | None = None
         self._collector: ReviewCollector | None = None
@@ -77,8 +82,7 @@ class ReviewSession:
         self._refusal: str | None = None
         self._stopped_by = ENGINE_DIED
         self._result: Result | None = None
-        self._closing_lines: list[str] = []
-        if self._started_engine or not self._options.may_execute:
+        if self._started_engine:
             config.args.clear()
 
     @pytest.hookimpl(tryfirst=True)
@@ -151,13 +155,6 @@ class ReviewSession:
         if self._stopped_by == ENGINE_DIED:
             self._stopped_by = INTERRUPTED
 
-    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, Any] | None:
-        """A finding that does not block is neither a warning nor an xfail: settings can turn those around."""
-        status = getattr(report, "review_status", None)
-        if status == "noted":
-            return "noted", "n", ("NOTED", {"yellow": True})
-        return ("error", "E", "ERROR") if status == "error" else None
-
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if not self._engine:
             return
@@ -166,34 +163,22 @@ class ReviewSession:
             return
         result = self._conclude()
         status, options = result.status, self._options
-        self._closing_lines = workflow_commands(result, options.environment)
+        closing_lines = workflow_commands(result, options.environment)
         try:
-            self._closing_lines += write_reports(
+            closing_lines += write_reports(
                 result, self._out, root=self._root, environment=options.environment, save=options.save
             )
             call_hook("codereview_report", result=result, out=self._out)
         except ReviewError as error:
-            self._closing_lines.append(plain(f"ERROR: {error}"))
+            closing_lines.append(plain(f"ERROR: {error}"))
             status = status or INCOMPLETE_STATUS
+        self._display.show_at_the_end(result, closing_lines)
         # Our own failed items made it 1, which would hide NEEDS_HUMAN and INCOMPLETE.
         is_ours = session.exitstatus == pytest.ExitCode.TESTS_FAILED and not self._tests.has_failures
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) or (
             is_ours and status
         ):
             session.exitstatus = status
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_terminal_summary(self, terminalreporter: Any) -> Iterator[None]:
-        # Our section says it all once. pytest would repeat each finding as a failure, and again in brief.
-        stats, set_aside = terminalreporter.stats, {}
-        for category in ("failed", "error") if self._result else ():
-            if reports := stats.get(category):
-                set_aside[category] = reports
-                stats[category] = [report for report in reports if not hasattr(report, "review_status")]
-        yield
-        stats.update(set_aside)
-        if self._result:
-            self._display.result(self._result, self._closing_lines)
 
     def pytest_unconfigure(self) -> None:
         if self._engine:

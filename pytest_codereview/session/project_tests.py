@@ -28,7 +28,9 @@ class ProjectTests:
 
     @property
     def measures_coverage(self) -> bool:
-        return getattr(self._config.pluginmanager.get_plugin("_cov"), "cov_controller", None) is not None
+        """A narrowed run's coverage would make tested code look untested."""
+        is_on = getattr(self._config.pluginmanager.get_plugin("_cov"), "cov_controller", None) is not None
+        return is_on and not any(self._config.getoption(name, None) for name in ("keyword", "lf", "stepwise"))
 
     @property
     def has_failures(self) -> bool:
