@@ -41,7 +41,8 @@ def main(arguments: Sequence[str]) -> int:
     if parsed.judgements:
         outcomes = matched_by_judgement(outcomes, parsed.judgements)
     summary, matching = summarise(outcomes), "explanation" if parsed.judgements else "location"
-    print(views.as_text(outcomes, summary, matching))
+    encoding = sys.stdout.encoding
+    print(views.as_text(outcomes, summary, matching).encode(encoding, "backslashreplace").decode(encoding))
     if parsed.json:
         try:
             parsed.json.write_text(views.as_json(outcomes, summary, matching), encoding="utf-8")
@@ -98,7 +99,7 @@ def _review_cases(parsed: argparse.Namespace) -> list[Outcome]:
             if case is cases[0]:
                 raise ReviewError(f"Case {case.id}: {error}") from None
             outcome = Outcome(id=case.id, kind=case.kind, unscored=str(error))
-        print(progress_line(outcome), file=sys.stderr)
+        sys.stderr.write(f"{progress_line(outcome)}\n")  # one write, since threads share the stream
         return outcome
 
     # The first runs alone, so that a wrong option stops everything. A later fault loses no paid work.

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import shlex
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_codereview.backends.command import COMMAND_VARIABLE, _split
 from pytest_codereview.change.git import DISTURBING_VARIABLES
 from pytest_codereview.change.model import FileChange
 from pytest_codereview.change.snapshot import WorkingFiles
@@ -56,6 +58,8 @@ def case_environment(environment: Mapping[str, str]) -> dict[str, str]:
 
 def run_case(case: Case, experiment: Experiment) -> Outcome:
     environment = case_environment(experiment.options.environment)
+    if line := environment.get(COMMAND_VARIABLE):
+        environment[COMMAND_VARIABLE] = _from_here(line, experiment.options.cwd)
     with tempfile.TemporaryDirectory(prefix="codereview-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch).resolve()
         staged = stage(case, folder / "repository", environment)
@@ -90,7 +94,7 @@ def _options(case: Case, staged: Staged, options: Options) -> list[str]:
         "depth": options.depth,
         "budget": options.budget,
         "backend": options.backend,
-        "command": options.command,
+        "command": options.command and _from_here(options.command, options.cwd),
         # One store for each case, or a case would pass for a later push to the one before it.
         "cache": options.cache and options.cwd / options.cache / staged.head[:16],
     }
@@ -99,6 +103,13 @@ def _options(case: Case, staged: Staged, options: Options) -> list[str]:
         *(f"--review-{name}={value}" for name, value in values.items() if value),
         *(f"--review-{name}" for name, is_set in switches.items() if is_set),
     ]
+
+
+def _from_here(command: str, cwd: Path) -> str:
+    """Otherwise `./ask` would name a program in the case's repository."""
+    program, *arguments = _split(command)
+    is_bare_name = Path(program).name == program
+    return shlex.join([program if is_bare_name else str(cwd / Path(program).expanduser()), *arguments])
 
 
 def _lenses(staged: Staged, experiment: Experiment, folder: Path) -> list[str]:

@@ -17,7 +17,7 @@ from pytest_codereview.change.model import FileChange
 from pytest_codereview.change.snapshot import SUBMODULE_MODE, Entry, Snapshot
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.evaluation.cases import Case, Expectation, Place
-from pytest_codereview.trial import _overlaid
+from pytest_codereview.trial import overlaid
 
 # Fixed, so that a case has the same commit ids on every run.
 SIGNATURE = "author <author@example.invalid> 946684800 +0000"
@@ -45,9 +45,7 @@ def stage(case: Case, root: Path, environment: Mapping[str, str] = os.environ) -
     with _opened(case, environment) as source:
         before, after = _versions(case, source)
         if left_out := _absent_files(case, before, after):
-            before, after = (
-                _overlaid(side, dict.fromkeys(left_out), source.scratch) for side in (before, after)
-            )
+            before, after = (overlaid(side, dict.fromkeys(left_out)) for side in (before, after))
         base = _commit(before)
         head = _commit(after, f"parent {base}\n")
         files = tuple(changed_files(before, after))
@@ -122,8 +120,8 @@ def _versions(case: Case, source: Repository) -> tuple[Snapshot, Snapshot]:
     else:
         # Both sides start from the parent, so the fix's tests, changelog and docs are in neither.
         whole, parent = snapshot(head), snapshot(commit(f"{head}^"))
-        before = _overlaid(parent, _without_failing_tests(case, parent), source.scratch)
-        after = _overlaid(before, _entries_at(case, whole, parent), source.scratch)
+        before = overlaid(parent, _without_failing_tests(case, parent))
+        after = overlaid(before, _entries_at(case, whole, parent))
         if case.kind == "regression":
             before, after = after, before
     if before.tree == after.tree:

@@ -39,7 +39,7 @@ def as_text(outcomes: Sequence[Outcome], summary: Summary, matching: str) -> str
         f"Time: {spending.seconds:.1f} s, a median of {spending.median_seconds:.1f} s a case."
     )
     lines += [
-        f"{one_line(each.id)} was reviewed without {counted(len(each.left_out), 'file')} that its clone lacks."
+        f"{one_line(each.id)} was reviewed without {counted(len(each.left_out), 'file')} its clone lacks."
         for each in outcomes
         if each.left_out
     ]
