@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import gc
 import os
 import pickle
@@ -19,6 +20,7 @@ from pytest_codereview.errors import ReviewError
 from pytest_codereview.processes import end_all_processes
 
 FLUSH_SECONDS = 2
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Pipes:
@@ -69,8 +71,12 @@ def main() -> None:
         conduct(pipes.receive, pipes.send)
     except ReviewError as error:
         pipes.send(Refusal(str(error)))
-    except Exception:
-        traceback.print_exc()
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in NO_ROOM:
+            pipes.send(Refusal(f"{error.strerror}. Make room in the temporary folder, or set TMPDIR."))
+        else:
+            with contextlib.suppress(OSError):  # the log may be on a full disk
+                traceback.print_exc()
     pipes.exit()
 
 

@@ -23,6 +23,8 @@ from pytest_codereview.digests import digest
 FILE_NAME = "store.sqlite3"
 BUSY_SECONDS = 10
 SECONDS_PER_DAY = 86_400
+# SQLite quotes damaged bytes in its messages, and trusts a damaged length.
+FAULTS = (sqlite3.Error, OSError, UnicodeDecodeError, MemoryError)
 PASSING_FAULTS = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
 TABLE = """CREATE TABLE IF NOT EXISTS results
     (key TEXT PRIMARY KEY, value BLOB NOT NULL, checksum TEXT NOT NULL, used INTEGER NOT NULL)"""
@@ -41,6 +43,7 @@ class Store:
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
         self._read_keys: set[str] = set()
+        self._busy_seconds: float = BUSY_SECONDS
 
     def get(self, kind: type[T], keys: Collection[str]) -> dict[str, T]:
         found: dict[str, T] = {}
@@ -100,27 +103,30 @@ class Store:
             try:
                 database = self._connection = self._connection or self._open()
                 database.execute(f"BEGIN {mode}")
-            except (sqlite3.Error, OSError) as error:
+            except FAULTS as error:
                 self._give_up(error)
                 yield None
                 return
             try:
                 with database:
                     yield database
-            except (sqlite3.Error, OSError) as error:
+            except FAULTS as error:
                 self._give_up(error)
 
     def _open(self) -> sqlite3.Connection:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         if not any(self._path.parent.iterdir()):
             (self._path.parent / ".gitignore").write_text(f"/.gitignore\n/{FILE_NAME}*\n", encoding="utf-8")
-        database = sqlite3.connect(self._path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        database = sqlite3.connect(
+            self._path, self._busy_seconds, isolation_level=None, check_same_thread=False
+        )
         # Without syncing, only a power cut can damage the file, and damage is noticed.
         database.executescript(f"PRAGMA auto_vacuum = FULL; PRAGMA synchronous = OFF; {TABLE};")
         return database
 
     def _give_up(self, error: Exception) -> None:
         self.close()
+        self._busy_seconds = 0  # a run that was suspended with the lock must not delay every lookup
         if isinstance(error, OSError) or getattr(error, "sqlite_errorname", "").startswith(PASSING_FAULTS):
             self._notify(
                 f"Results cannot be stored in {self._path.parent} ({error}). Try --review-cache DIR."

@@ -13,6 +13,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pytest_codereview.errors import ReviewError
+
 if TYPE_CHECKING:
     from pytest_codereview.engine.messages import FromEngine, ToEngine
 
@@ -23,8 +25,13 @@ LONGEST_LOG = 200_000
 class EngineClient:
     def __init__(self, environment: Mapping[str, str], cwd: Path) -> None:
         self.environment = dict(environment)
-        self.scratch = Path(tempfile.mkdtemp(prefix="codereview-"))
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            self._log = tempfile.TemporaryFile()  # noqa: SIM115
+            self.scratch = Path(tempfile.mkdtemp(prefix="codereview-"))
+        except OSError as error:
+            raise ReviewError(
+                f"The temporary folder cannot be used: {error}. Make room there, or set TMPDIR."
+            ) from None
         # -P keeps the repository's modules off the engine's path, where a `queue.py` would be imported.
         # So does dropping the folder from PYTHONPATH, unless we ourselves were found there.
         search = self.environment.get("PYTHONPATH", "").split(os.pathsep)
