@@ -78,6 +78,7 @@ class FakeService:
         self.rejections = []  # requests that the real service would call malformed
         self.ids = count(1001)
         self._interceptions = []
+        self._diffs_made = {}
 
     def __enter__(self):
         self._folder = tempfile.TemporaryDirectory()
@@ -117,12 +118,17 @@ class FakeService:
 
     def diff(self, pull, head=None):
         ends = f"{pull.base}...{head or pull.head}"
+        if ends not in self._diffs_made:
+            self._diffs_made[ends] = self._diff(ends)
+        return self._diffs_made[ends]
+
+    def _diff(self, ends):
         names = iter(self.remote.git("diff", "-M", "-z", "--name-status", ends).split("\0")[:-1])
         files = []
         for status in names:
             old_path = next(names)
             path = next(names) if status[0] == "R" else old_path
-            # The sentinel keeps a last line of blank context from being stripped.
+            # The `=` keeps a last line of blank context from being stripped.
             text = self.remote.git("diff", "-M", "--output-indicator-context==", ends, "--", old_path, path)
             patch = re.sub(r"(?m)^=", " ", "".join(text.partition("\n@@")[1:]).lstrip("\n"))
             files.append(FileDiff(old_path, path, status[0], patch))

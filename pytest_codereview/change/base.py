@@ -9,6 +9,7 @@ from pytest_codereview.change.git import Repository
 from pytest_codereview.errors import ReviewError
 
 USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
+TRIAL_MERGE = "first parent of the trial merge"
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def choose_base(repository: Repository, head: str, *, requested: str | None, bui
         return merge_base(requested, [requested, f"origin/{requested}"], "given by --review-base")
     if head == build.merge_commit and repository.commit_of(f"{head}^2"):
         parent = repository.line("rev-parse", f"{head}^1")
-        return Base(parent, parent, f"first parent of the trial merge made by {build.system}")
+        return Base(parent, parent, f"{TRIAL_MERGE} made by {build.system}")
     if build.target_branch or build.target_commits:
         branch = _branch_refs(build.target_branch) if build.target_branch else []
         name = build.target_branch or build.target_commits[0]
@@ -78,7 +79,7 @@ def _branch_refs(branch: str) -> list[str]:
 
 def _fix(repository: Repository, name: str, build: Build) -> str:
     name = name.removeprefix("origin/")
-    is_shallow = repository.line("rev-parse", "--is-shallow-repository") == "true"
+    is_shallow = repository.is_shallow
     is_revision = len(name) >= 40 or any(sign in name for sign in "~^")
     refspec = "" if is_revision else f" +refs/heads/{name}:refs/remotes/origin/{name}"
     command = f"git fetch{' --unshallow' * is_shallow} origin{refspec}"

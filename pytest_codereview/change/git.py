@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_codereview.errors import ReviewError
@@ -22,6 +22,10 @@ NEUTRAL_SETTINGS = (
     "submodule.recurse=false",
     "log.showSignature=false",
     "i18n.logOutputEncoding=UTF-8",
+)
+TRACELESS_FETCH = (
+    *("--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"),
+    *("--no-auto-gc", "--no-write-commit-graph"),
 )
 DISTURBING_VARIABLES = GIT_HOOK_VARIABLES | {
     "GIT_DIFF_OPTS",
@@ -84,10 +88,11 @@ class Repository:
         index: Path | None = None,
         allow: tuple[int, ...] = (0,),
         timeout: float | None = None,
+        settings: Sequence[str] = (),
     ) -> bytes:
         environment = self._environment | ({"GIT_INDEX_FILE": str(index)} if index else {})
         done = subprocess.run(
-            _argv(arguments),
+            _argv(arguments, settings),
             cwd=self.root,
             env=environment,
             input=stdin,
@@ -104,6 +109,14 @@ class Repository:
     def commit_of(self, ref: str) -> str | None:
         query = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
         return self.line(*query, allow=(0, 1, 128)) or None
+
+    @property
+    def is_shallow(self) -> bool:
+        return self.line("rev-parse", "--is-shallow-repository") == "true"
+
+    def fetch(self, url: str, commits: Sequence[str], *, settings: Sequence[str] = ()) -> None:
+        """Into `scratch`. By URL and not by remote, so that no ref follows."""
+        self.run("fetch", *TRACELESS_FETCH, "--", url, *commits, settings=settings)
 
     def empty_tree(self) -> str:
         return self.line("hash-object", "-t", "tree", "--stdin")
@@ -139,8 +152,9 @@ class Repository:
                 self._reader = None
 
 
-def _argv(arguments: tuple[str, ...]) -> list[str]:
-    return ["git", *(word for setting in NEUTRAL_SETTINGS for word in ("-c", setting)), *arguments]
+def _argv(arguments: tuple[str, ...], settings: Sequence[str] = ()) -> list[str]:
+    options = (word for setting in (*NEUTRAL_SETTINGS, *settings) for word in ("-c", setting))
+    return ["git", *options, *arguments]
 
 
 def split_paths(output: bytes) -> list[str]:

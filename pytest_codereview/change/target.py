@@ -29,12 +29,17 @@ class Target:
     """The two ends of a change. They are known before the configuration, which may depend on them."""
 
     base: Base
-    head: str  # WORKING_TREE, STAGED or a ref
+    head: str  # WORKING_TREE, STAGED, a ref, or the name of an inbound pull request
     tip: str | None  # the commit at, or beneath, the head; None before the first commit
     build: Build
 
 
 def resolve_target(repository: Repository, options: Options) -> Target:
+    if options.pr:
+        from pytest_codereview.change.pull_request import fetch_pull_request
+
+        pull = fetch_pull_request(repository, options)
+        return Target(base=pull.base, head=pull.name, tip=pull.head, build=pull.build)
     build = detect_build(options.environment)
     head = options.head or ("HEAD" if options.in_ci else WORKING_TREE)
     is_uncommitted = head in (WORKING_TREE, STAGED)
@@ -74,7 +79,8 @@ def freeze(repository: Repository, target: Target, options: Options, exclusions:
         if path != "." and path not in head.entries and not head.paths_under(path):
             raise ReviewError(f"--review-path: '{path}' holds no file. Check it, or `git add` it.")
     files = tuple(exclusions.apply(file, base, head) for file in changed_files(base, head, paths))
-    if not files and target.build.pull_request and target.head not in (WORKING_TREE, STAGED):
+    is_committed = target.head not in (WORKING_TREE, STAGED)
+    if not files and target.build.pull_request and is_committed and not options.pr:
         raise ReviewError(
             f"This is a pull request's job, but {target.head} does not differ from the base "
             f"{base_commit[:10]} ({target.base.reason}). Check out the pull request's head, "

@@ -26,9 +26,8 @@ from pytest_codereview.digests import digest
 from pytest_codereview.errors import ReviewError, suggest
 from pytest_codereview.judgement.claims import find_claims
 from pytest_codereview.judgement.result import FileResult, Policy, Review
+from pytest_codereview.judgement.sign_off import sign_off
 from pytest_codereview.options import Options
-
-SHORTEST_SIGN_OFF = 7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +62,7 @@ def open_setting(options: Options, scratch: Path) -> Setting:
         target = resolve_target(repository, replace(options, head=options.head or catalogue.profile.head))
     change = freeze(repository, target, options, Exclusions(config.exclude, config.never_send))
 
-    signed_off, notices = _sign_off(options, change)
+    signed_off, notices = sign_off(options.signed_off, change.subject.commit)
     suppressions = config.policy.suppressions
     if signed_off and trusted and not options.config and CONFIG_PATH in change.by_path:
         suppressions += _read_config(options, change.head, "the head")[0].policy.suppressions
@@ -147,19 +146,6 @@ def _depth(name: str) -> DepthChoice:
             f"--review-depth: there is no depth '{name}'. {suggest(name, get_args(DepthChoice))}"
         )
     return cast("DepthChoice", name)
-
-
-def _sign_off(options: Options, change: Change) -> tuple[bool, list[str]]:
-    """A stale sign-off is no error: a new push after an approval is ordinary."""
-    sha, commit = (options.signed_off or "").strip().lower(), change.subject.commit
-    if not sha:
-        return False, []
-    if len(sha) < SHORTEST_SIGN_OFF or sha.strip("0123456789abcdef"):
-        raise ReviewError(f"--review-signed-off: '{sha}' is not a commit id. Give the one that was approved.")
-    if commit and commit.startswith(sha):
-        return True, []
-    reviewed = commit[:10] if commit else "content that is not committed"
-    return False, [f"The sign-off is for {sha[:10]}, but this review is of {reviewed}, so it does not apply."]
 
 
 def _file_results(change: Change, config: Config, options: Options) -> tuple[FileResult, ...]:
