@@ -27,6 +27,7 @@ TRACELESS_FETCH = (
     *("--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"),
     *("--no-auto-gc", "--no-write-commit-graph"),
 )
+GIVE_UP_WHEN_STALLED = ("http.lowSpeedLimit=1", "http.lowSpeedTime=120")
 DISTURBING_VARIABLES = GIT_HOOK_VARIABLES | {
     "GIT_DIFF_OPTS",
     "GIT_GLOB_PATHSPECS",
@@ -116,7 +117,7 @@ class Repository:
 
     def fetch(self, url: str, commits: Sequence[str], *, settings: Sequence[str] = ()) -> None:
         """Into `scratch`. By URL and not by remote, so that no ref follows."""
-        self.run("fetch", *TRACELESS_FETCH, "--", url, *commits, settings=settings)
+        self.run("fetch", *TRACELESS_FETCH, "--", url, *commits, settings=[*GIVE_UP_WHEN_STALLED, *settings])
 
     def empty_tree(self) -> str:
         return self.line("hash-object", "-t", "tree", "--stdin")

@@ -28,21 +28,17 @@ REMEDIES = {
 DIFFS_PAGE = 30  # an entry can hold a whole file
 
 
-class GitLab(RestApi):
+class GitLabApi(RestApi):
     name = "GitLab"
     remedies = REMEDIES
-    longest_comment = 1_000_000
 
-    def __init__(self, *, api_url: str, project: str, number: str, environment: Mapping[str, str]) -> None:
+    def __init__(self, api_url: str, environment: Mapping[str, str]) -> None:
         token = environment.get("GITLAB_TOKEN", "").strip()
         # The HTTP client would quote a malformed header in its error.
         if not re.fullmatch(r"[!-~]+", token):
             raise ReviewError(f"GITLAB_TOKEN is {'not a token' if token else 'not set'}. {TOKEN_NEEDED}")
         self._api_url = api_url.rstrip("/")
         self._client = httpx2.Client(headers={"PRIVATE-TOKEN": token}, timeout=TIMEOUT)
-        self._path = f"projects/{quote(project, safe='')}/merge_requests/{number}"
-        self._merge_request = self.api(self._path)
-        self.url: str = self._merge_request["web_url"]
 
     def send(self, method: str, path: str, body: object) -> Reply:
         try:
@@ -53,6 +49,16 @@ class GitLab(RestApi):
                 "Check the address and the network. For a private certificate authority, set SSL_CERT_FILE."
             ) from None
         return Reply(response.status_code, dict(response.headers), response.text)
+
+
+class GitLab(GitLabApi):
+    longest_comment = 1_000_000
+
+    def __init__(self, *, api_url: str, project: str, number: str, environment: Mapping[str, str]) -> None:
+        super().__init__(api_url, environment)
+        self._path = f"projects/{quote(project, safe='')}/merge_requests/{number}"
+        self._merge_request = self.api(self._path)
+        self.url: str = self._merge_request["web_url"]
 
     def own_comments(self) -> list[Comment]:
         return [Comment(note["id"], note["body"]) for note in self._own_notes if note["type"] != "DiffNote"]
