@@ -11,6 +11,7 @@ import argparse
 import ast
 import random
 import subprocess
+import sys
 import tempfile
 import textwrap
 from collections import Counter, defaultdict
@@ -55,6 +56,10 @@ class Package:
                     filter(None, (getattr(node, f, None) for f in ("id", "attr", "name", "arg"))), None
                 )
                 is_stored = isinstance(getattr(node, "ctx", None), ast.Store)
+                source = getattr(parent, "module", None) or ""
+                is_stored |= (
+                    source.partition(".")[0] in sys.stdlib_module_names
+                )  # `from pprint import pformat`
                 if is_stored or isinstance(
                     node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.arg
                 ):

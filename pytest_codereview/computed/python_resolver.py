@@ -18,7 +18,8 @@ from pytest_codereview.computed.python_modules import Modules, module_of, relati
 from pytest_codereview.computed.python_source import Binding, Function, Scope, last_name
 
 WRITES_GLOBALS = re.compile(
-    r"globals\(\)(?!\.get|\.items|\.keys|\.values)|^\S.*\b(?:vars|locals)\(\)|^ {0,8}(?:vars|locals)\(\)[.\[]"
+    r"globals\(\)(?!\.get|\.items|\.keys|\.values|\[.*\](?!.* = ))"
+    r"|^\S.*\b(?:vars|locals)\(\)|^ {0,8}(?:vars|locals)\(\)[.\[]"
     r"|sys\.modules\[__name__|^ {0,4}exec\(|global_enum|^__path__|^__getattr__",
     re.MULTILINE,
 )
@@ -69,7 +70,7 @@ class Routine:
 class Missing:
     owner: Module | Receiver
     name: str
-    setters: frozenset[str] = frozenset()  # code such as `setattr(self, key, value)`, which may supply it
+    setters: frozenset[str] = frozenset()  # a `setattr` call, a decorator or a metaclass that may supply it
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Resolver:
         self._orders: dict[Scope, list[Scope | type | None]] = {}
         self._dynamic: dict[Scope, bool] = {}
         self._member = cache(self._find_member)
-        self._setters = cache(lambda scope: WRITES_ATTRIBUTES.findall(scope.source))
+        self._setters = cache(_setters)
 
     def value(self, node: ast.expr, scope: Scope) -> Value:
         result = self.resolve(node, scope)
@@ -232,7 +233,7 @@ class Resolver:
     def _is_dynamic(self, scope: Scope) -> bool:
         if scope not in self._dynamic:
             self._dynamic[scope] = (
-                is_transformed(scope) or not SERVES_ATTRIBUTES.isdisjoint(scope.bindings)
+                not SERVES_ATTRIBUTES.isdisjoint(scope.bindings)
                 if scope.is_class
                 else bool(WRITES_GLOBALS.search(scope.text))
             )
@@ -294,6 +295,11 @@ def is_transformed(scope: Scope) -> bool:
     return has_metaclass or not set(map(last_name, scope.decorators)) <= PLAIN_CLASS_DECORATORS
 
 
+def _setters(scope: Scope) -> list[str]:
+    makers = [*scope.decorators, *getattr(scope.node, "keywords", ())] if is_transformed(scope) else []
+    return [*WRITES_ATTRIBUTES.findall(scope.source), *map(ast.dump, makers)]
+
+
 def _known_base(base: ast.expr, scope: Scope) -> type | None:
     while scope.parent:
         scope = scope.parent
@@ -322,6 +328,11 @@ def _quotes(scope: Scope, name: str) -> bool:
     return f'"{name}"' in scope.source or f"'{name}'" in scope.source
 
 
+def _local_value(function: Scope, node: ast.expr) -> ast.expr:
+    bindings = function.bindings.get(node.id, []) if isinstance(node, ast.Name) else []
+    return bindings[0].node.value if len(bindings) == 1 and isinstance(bindings[0].node, ast.Assign) else node
+
+
 def _may_serve(module: Scope, name: str) -> bool:
     """Whether the module's `__getattr__` may supply the name: most only compare it with a few strings."""
     if "__getattr__" not in module.bindings:
@@ -332,7 +343,9 @@ def _may_serve(module: Scope, name: str) -> bool:
     for statement in hook.node.body:
         match statement:
             case ast.If(test=ast.Compare(ops=[ast.Eq() | ast.In()], comparators=[right]), orelse=[]):
-                if not isinstance(right, ast.Constant | ast.Set | ast.Tuple | ast.List):
+                if not isinstance(
+                    _local_value(hook, right), ast.Constant | ast.Set | ast.Tuple | ast.List | ast.Dict
+                ):
                     return True
             case ast.Raise() | ast.Import() | ast.ImportFrom() | ast.Expr() | ast.Assign():
                 pass

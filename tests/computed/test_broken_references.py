@@ -82,6 +82,7 @@ def test_each_way_in_which_a_call_stops_fitting(repo, parameters, call):
         "def __getattr__(name):\n    return LAZY[name]",
         "def __getattr__(name):\n    if name == 'total':\n        return sum\n    raise AttributeError(name)",
         "globals().update(load())",
+        "for name in NAMES:\n    globals()[name] = make(name)",
         "def setup():\n    global total\n    total = sum",
         "if NEW:\n    def total(items, tax): ...\nelse:\n    def total(items): ...",
     ],
