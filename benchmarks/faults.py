@@ -4,6 +4,7 @@ Usage: python -m benchmarks.faults [--reviews 1000] [--seed 0] [--mount] [--keep
 """
 
 import argparse
+import signal
 import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import conftest  # noqa: F401  (clears the model's variables)
 from tests.faults.oracle import KINDS
-from tests.faults.runs import FAULTS, random_plan, run_series
+from tests.faults.runs import DEADLINE, FAULTS, random_plan, run_series
 
 STEPS, AT_ONCE = 10, 3
 VERDICTS = ("APPROVE", "REQUEST_CHANGES", "INCOMPLETE", "none")
@@ -27,6 +28,9 @@ def main():
     )
     parser.add_argument("--keep", type=Path, help="a folder for the output of each run that breaks a promise")
     options = parser.parse_args()
+
+    for number in (signal.SIGINT, signal.SIGHUP):  # a background job would pass on that it ignores these
+        signal.signal(number, signal.default_int_handler)
 
     def series(seed):
         runs = list(run_series(seed, random_plan(seed, STEPS, mount=options.mount), mount=options.mount))
@@ -48,7 +52,7 @@ def main():
                 for row in ("all", *(faults or ["no fault"])):
                     verdicts[row][verdict] += 1
     print(f"{'':24}", *(f"{title:>15}" for title in ("reviews", *VERDICTS)))
-    for row in ("no fault", *FAULTS, "all"):
+    for row in ("no fault", *FAULTS, DEADLINE, "all"):
         print(
             f"{row:24}", *(f"{n:15}" for n in (verdicts[row].total(), *(verdicts[row][v] for v in VERDICTS)))
         )

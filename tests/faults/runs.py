@@ -20,7 +20,7 @@ from tests.fake_api import FakeApi
 from tests.faults.oracle import Seen, Truth, violations
 from tests.faults.project import LENSES, REPLY_FAULTS, Model, Project
 
-HANG_SECONDS, ORPHAN_SECONDS, SHORT_DEADLINE_SECONDS = 300, 30, 2
+HANG_SECONDS, ORPHAN_SECONDS, SHORT_DEADLINE_SECONDS = 300, 30, 4
 GATES = {
     None: "true",
     "failed gate": "exit 1",
@@ -35,6 +35,7 @@ SIGNALS = {
 }
 FULL_DISKS = {"full report folder": "out", "full store": "store", "full temporary folder": "tmp"}
 SIZE_LIMIT, DAMAGE, TWINS = "file size limit", "damaged store", "two runs at once"
+DEADLINE = "short deadline"  # set for each stall, and may pass by itself
 FAULTS = (*REPLY_FAULTS, *filter(None, GATES), *SIGNALS, *FULL_DISKS, SIZE_LIMIT, DAMAGE, TWINS)
 # A review must reach the right verdict in spite of these.
 HARMLESS = {"failed gate", "stuck gate", "gate leaves a child", "full store", DAMAGE, TWINS}
@@ -90,11 +91,12 @@ def _step(folder, project, model, faults, chance):
         leftovers = list(_leftovers(folder, may_litter=stop == "killed pytest"))
     struck = [f for f in faults if f not in (*REPLY_FAULTS, *GATES, *SIGNALS)]
     struck += [*model.served, *filter(None, [gate, was_signalled and stop])]
+    struck += [DEADLINE] * ("stall" in faults)
     truth = Truth(
         is_flawed=any(function.is_flawed for function in project.changed),
         gate_passes=gate in (None, "gate leaves a child"),
         is_read=model.read >= {(lens, function) for lens in LENSES for function in project.changed},
-        is_healthy=HARMLESS.issuperset(struck) and "stall" not in faults,
+        is_healthy=HARMLESS.issuperset(struck),
         is_signalled=bool(was_signalled) and stop != "killed engine",
         lacks_room=bool({SIZE_LIMIT, *FULL_DISKS} & set(faults)),
     )
