@@ -15,7 +15,6 @@ from pytest_codereview.council.catalogue import Lens
 from pytest_codereview.council.routing import Seat, Seating, left_out_reason, seat_lenses
 from pytest_codereview.council.sources import Sources
 from pytest_codereview.engine import announcement
-from pytest_codereview.engine.budget import parse_limit
 from pytest_codereview.engine.computing import Computer
 from pytest_codereview.engine.contradictions import settle_contradictions
 from pytest_codereview.engine.hearing import Hearing
@@ -34,13 +33,12 @@ from pytest_codereview.engine.messages import (
     TestsEnded,
     ToEngine,
 )
+from pytest_codereview.engine.provisions import gather_evidence, open_store, spending_limit
 from pytest_codereview.engine.setting import Setting, open_setting
 from pytest_codereview.engine.sitting import Sitting
-from pytest_codereview.engine.store import Store
 from pytest_codereview.engine.threads import explain_fault, spawn
 from pytest_codereview.evidence.analyzers import LENS as TRIAGE
-from pytest_codereview.evidence.pack import Pack, gather
-from pytest_codereview.extensions import merged_answers
+from pytest_codereview.evidence.pack import Pack
 from pytest_codereview.judgement.adjudication import Standards
 from pytest_codereview.judgement.identity import Dismissal, without_ordinal
 from pytest_codereview.judgement.merging import DESELECTED
@@ -80,11 +78,9 @@ class Run:
     def __init__(self, setting: Setting, out: Path, send: Send) -> None:
         self._setting, self._out, self._send = setting, out, send
         options, change = setting.options, setting.change
-        budget = options.budget or setting.catalogue.profile.budget
-        self._limit = parse_limit(budget) if budget else None
+        spending_limit(setting, ())  # a mistyped budget is an error even when nothing is spent
         self._notices: set[str] = set()
-        folder = options.cwd / options.cache if options.cache else change.repository.common_dir / "codereview"
-        self._store = Store(folder, setting.config.limits.store_megabytes, self._notices.add)
+        self._store = open_store(setting, self._notices.add)
         self._tracker = Tracker(self._store, change, options.path)
         self._sources = Sources(change)
         self._standards = _standards(setting, self._tracker)
@@ -97,10 +93,7 @@ class Run:
         )
         self._pack: Pack | None = None
         if change.files and (not setting.is_too_large or setting.depth == "ultra"):
-            references = merged_answers("codereview_evidence", change=change) | setting.references
-            self._pack = gather(
-                change, config=setting.config, documents=setting.documents, references=references
-            )
+            self._pack = gather_evidence(setting)
         self._seating = _seating(setting, self._pack)
         self._sitting: Sitting | None = None
         self._computed: list[Seat] = []
@@ -118,7 +111,6 @@ class Run:
                 sources=self._sources,
                 store=self._store,
                 tracker=self._tracker,
-                limit=self._limit,
             )
         sitting, review = self._sitting, self._with_readers(setting.review, lenses)
         repeats_tests = [g.id for g in setting.config.gates if selection.runs_tests and "pytest" in g.run]

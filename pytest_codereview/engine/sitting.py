@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 from pytest_codereview.backends.choice import choose_backend
-from pytest_codereview.backends.prices import priced
 from pytest_codereview.council.prompts import SYSTEM
 from pytest_codereview.council.replies import SCHEMA
 from pytest_codereview.council.routing import Seat
 from pytest_codereview.council.sources import Sources
 from pytest_codereview.council.tools import Toolbox
 from pytest_codereview.digests import digest
-from pytest_codereview.engine.budget import Budget, Limit, choose_limit
+from pytest_codereview.engine.budget import Budget
 from pytest_codereview.engine.depth import DEPTHS, automatic_depth
 from pytest_codereview.engine.dispatch import Dispatcher
 from pytest_codereview.engine.hearing import Hearing
@@ -25,6 +23,7 @@ from pytest_codereview.engine.memory import Archive, Memory
 from pytest_codereview.engine.messages import FromEngine, Progress
 from pytest_codereview.engine.moorings import Moorings
 from pytest_codereview.engine.plan import Cell, Planner
+from pytest_codereview.engine.provisions import server_of, spending_limit
 from pytest_codereview.engine.setting import Setting
 from pytest_codereview.engine.store import Store
 from pytest_codereview.evidence.measurements import Measurements
@@ -44,7 +43,6 @@ class Sitting:
         sources: Sources,
         store: Store,
         tracker: Tracker,
-        limit: Limit | None,
     ) -> None:
         """`waves` groups the lenses by the measurements that they wait for."""
         self._setting, self._pack, self._tracker = setting, pack, tracker
@@ -74,12 +72,8 @@ class Sitting:
             self.depth, self.depth_reason = self._depth_for(pending, first_review=is_first)
 
         models = {self.planner.model_for(memory.seat.lens, self.depth) for memory in memories}
-        unpriced = {
-            model
-            for model in (*models, setting.config.models.judgement)
-            if priced(Usage(input_tokens=1), model, setting.config.prices).cost_usd is None
-        }
-        self.budget = Budget(choose_limit(limit, unpriced), setting.config.prices, len(working))
+        limit = spending_limit(setting, {*models, setting.config.models.judgement})
+        self.budget = Budget(limit, setting.config.prices, len(working))
         self.estimate = self._estimate()
         while setting.depth == "auto" and self.depth != "light" and not self.budget.affords(self.estimate):
             self.depth_reason += f"; stepped down from {self.depth}, whose estimate exceeds the budget"
@@ -132,10 +126,8 @@ class Sitting:
 
     def _fingerprint(self, seat: Seat) -> str:
         models = {self.planner.model_for(seat.lens, depth) for depth in DEPTHS}
-        # Another server may give another model the same name. Another port is the same server.
-        server = re.sub(r":\d+", "", self.backend.destination)
         judge = self._setting.config.models.judgement
-        return digest(SYSTEM, SCHEMA, sorted(models), judge, server, self._pack.context_key)
+        return digest(SYSTEM, SCHEMA, sorted(models), judge, server_of(self.backend), self._pack.context_key)
 
     def _conditions(self, seat: Seat, fingerprint: str, passage: Passage) -> str:
         return digest(fingerprint, seat.brief_for([passage]), self._pack.evidence_key(passage))

@@ -39,7 +39,7 @@ class Line:
 
 def summary(result: Result, *, width: int) -> list[Line]:
     """Everything that needs attention, with the verdict last, where the eye lands."""
-    page = _Page(max(NARROWEST, min(width, WIDEST)), abridged=True)
+    page = Page(max(NARROWEST, min(width, WIDEST)), abridged=True)
     findings = wording.open_findings(result)
     blocks = [
         [line for notice in result.notices for line in page.prose("Note: ", notice, YELLOW)],
@@ -59,11 +59,11 @@ def summary(result: Result, *, width: int) -> list[Line]:
 
 def finding_text(finding: Finding) -> str:
     """The whole finding, with nothing cut."""
-    return "\n".join(line.text for line in _Page(100, abridged=False).finding(finding))
+    return "\n".join(line.text for line in Page(100, abridged=False).finding(finding))
 
 
 def gate_text(gate: GateResult) -> str:
-    return "\n".join(line.text for line in _Page(100, abridged=False).gate(gate))
+    return "\n".join(line.text for line in Page(100, abridged=False).gate(gate))
 
 
 def _line(text: str, style: Style | None = None) -> Line:
@@ -71,7 +71,7 @@ def _line(text: str, style: Style | None = None) -> Line:
 
 
 @dataclass(frozen=True)
-class _Page:
+class Page:
     width: int
     abridged: bool
 
@@ -141,7 +141,7 @@ def _more(items: Sequence[object], shown: int, noun: str, indent: str = "") -> I
         yield _line(f"{indent}... and {counted(len(items) - shown, f'more {noun}')}: see review.json", FAINT)
 
 
-def _questions(result: Result, page: _Page) -> Iterator[Line]:
+def _questions(result: Result, page: Page) -> Iterator[Line]:
     if questions := wording.questions(result):
         yield _line("Questions that the repository cannot answer", {**BOLD, **YELLOW})
     for finding in questions[:MOST_FINDINGS]:
@@ -150,7 +150,7 @@ def _questions(result: Result, page: _Page) -> Iterator[Line]:
     yield from _more(questions, MOST_FINDINGS, "question", "  ")
 
 
-def _set_aside(result: Result, page: _Page) -> Iterator[Line]:
+def _set_aside(result: Result, page: Page) -> Iterator[Line]:
     if dropped := wording.dropped_findings(result):
         kinds = wording.tally(sorted(finding.disposition for finding in dropped))
         yield from page.prose("Dropped: ", f"{kinds}. The reasons are in report.md.")
@@ -158,7 +158,7 @@ def _set_aside(result: Result, page: _Page) -> Iterator[Line]:
         yield from page.prose("Resolved: ", f"{counted(len(result.resolved), 'earlier finding')}.", GREEN)
 
 
-def _gaps(result: Result, page: _Page) -> Iterator[Line]:
+def _gaps(result: Result, page: Page) -> Iterator[Line]:
     """What was not looked at, with one entry for each cause."""
     for cause, ids in wording.lenses_by_cause(result, "error").items():
         subject = f"{'Lens' if len(ids) == 1 else 'Lenses'} {', '.join(ids)}"
@@ -173,7 +173,7 @@ def _gaps(result: Result, page: _Page) -> Iterator[Line]:
     yield from _more(list(unread), MOST_LISTED, "reason", " " * len("Unread: "))
 
 
-def _verdict(result: Result, page: _Page) -> Iterator[Line]:
+def _verdict(result: Result, page: Page) -> Iterator[Line]:
     colour = _VERDICT_COLOURS.get(result.verdict, YELLOW)
     yield _line(f"Verdict: {result.verdict} (risk {result.risk})", {**BOLD, **colour})
     for rule, reason in wording.reasons(result):

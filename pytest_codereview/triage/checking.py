@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from pytest_codereview.backends.choice import choose_backend
-from pytest_codereview.backends.prices import priced
 from pytest_codereview.backends.protocol import CHARACTERS_PER_TOKEN, BackendError, Request
 from pytest_codereview.change.masking import mask
 from pytest_codereview.council.conversation import Conversation, request_for
 from pytest_codereview.council.sources import Sources
 from pytest_codereview.council.tools import Read, Toolbox
 from pytest_codereview.digests import digest
-from pytest_codereview.engine.budget import Budget, choose_limit, parse_limit
+from pytest_codereview.engine.budget import Budget
 from pytest_codereview.engine.dispatch import Dispatcher
 from pytest_codereview.engine.parts import split_into_parts
 from pytest_codereview.engine.plan import Part
+from pytest_codereview.engine.provisions import gather_evidence, open_store, server_of, spending_limit
 from pytest_codereview.engine.setting import Setting
-from pytest_codereview.engine.store import Store
 from pytest_codereview.engine.threads import spawn
 from pytest_codereview.errors import ReviewError
-from pytest_codereview.evidence.pack import gather
-from pytest_codereview.judgement.result import Usage
 from pytest_codereview.judgement.rules import counted
 from pytest_codereview.triage.answers import Answer, Check, Triage, check_from
 from pytest_codereview.triage.asking import Opinion, parse_opinion, triage_task, verified
@@ -59,11 +55,8 @@ class Checker:
         self._model = config.models.judgement
         self._sources, self._toolbox = Sources(change), Toolbox(change)
         self._notices: set[str] = set()
-        folder = options.cwd / options.cache if options.cache else change.repository.common_dir / "codereview"
-        self._store = Store(folder, config.limits.store_megabytes, self._notices.add)
-        asked = options.budget or setting.catalogue.profile.budget
-        is_priced = priced(Usage(input_tokens=1), self._model, config.prices).cost_usd is not None
-        self._limit = choose_limit(parse_limit(asked) if asked else None, [] if is_priced else [self._model])
+        self._store = open_store(setting, self._notices.add)
+        self._limit = spending_limit(setting, [self._model])
         self._backend = choose_backend(options)
         self._dispatcher = Dispatcher(self._backend, Budget(self._limit, config.prices, 1), config, tell)
 
@@ -107,9 +100,7 @@ class Checker:
     def _parts(self) -> list[Part]:
         """Laid out as a review lays them out, so that the two share their cached prefixes."""
         setting, change = self._setting, self._setting.change
-        pack = gather(
-            change, config=setting.config, documents=setting.documents, references=setting.references
-        )
+        pack = gather_evidence(setting)
         most_characters = setting.config.limits.part_tokens * CHARACTERS_PER_TOKEN
         groups = split_into_parts(pack.passages, most_characters, by_subsystem=False) or [[]]
         return [Part(tuple(group), pack, change.intent) for group in groups]
@@ -124,7 +115,7 @@ class Checker:
         return max(self._parts, key=relevance)
 
     def _key(self, request: Request) -> str:
-        server = re.sub(r":\d+", "", self._backend.destination)  # another port is the same server
+        server = server_of(self._backend)
         return digest(
             ACCOUNT, server, request.model, request.system, request.schema, request.shared, request.task
         )

@@ -9,7 +9,7 @@ from typing import get_args
 
 from pytest_codereview.judgement.rules import counted
 from pytest_codereview.reports import markup
-from pytest_codereview.reports.terminal import NARROWEST, WIDEST, _Page
+from pytest_codereview.reports.terminal import NARROWEST, WIDEST, Page
 from pytest_codereview.reports.text import clip, json_text, one_line, plain
 from pytest_codereview.reports.wording import price, subject_text
 from pytest_codereview.triage.answers import Action, Answer, Triage
@@ -29,7 +29,7 @@ STATES = {"moved": "lines moved", "gone": "outdated: its lines were edited or re
 
 def terminal(triage: Triage, *, width: int) -> list[str]:
     """What needs nothing comes first, so that what does is still on the screen at the end."""
-    page = _Page(max(NARROWEST, min(width, WIDEST)), abridged=True)
+    page = Page(max(NARROWEST, min(width, WIDEST)), abridged=True)
     lines = [f"Triage of {subject_text(triage.subject)}"]
     for action in reversed(ORDER):
         for answer in _answers(triage, action):
