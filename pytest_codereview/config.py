@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from pytest_codereview.change.globs import check_glob
-from pytest_codereview.documents import Schema, load_yaml, validate
+from pytest_codereview.documents import OneOrMore, Schema, load_yaml, validate
 from pytest_codereview.errors import suggest
 from pytest_codereview.judgement.finding import Severity
 
@@ -67,34 +67,34 @@ class Gate(Schema):
     blocking: bool = True
     timeout: float = Field(default=600, gt=0)
     cwd: RepositoryPath = "."
-    paths: tuple[Glob, ...] = ()
-    after: tuple[str, ...] = ()
-    pass_env: tuple[str, ...] = ()
+    paths: OneOrMore[Glob] = ()
+    after: OneOrMore[str] = ()
+    pass_env: OneOrMore[str] = ()
 
 
 class LensChoice(Schema):
-    enable: tuple[str, ...] = ()
-    disable: tuple[str, ...] = ()
-    paths: dict[str, tuple[Glob, ...]] = Field(default_factory=dict)  # confines a lens to these paths
+    enable: OneOrMore[str] = ()
+    disable: OneOrMore[str] = ()
+    paths: dict[str, OneOrMore[Glob]] = Field(default_factory=dict)  # confines a lens to these paths
 
 
 class Profile(Schema):
     summary: str = ""
-    lenses: tuple[str, ...] | None = None  # None seats every model lens
-    left_out: tuple[str, ...] = Field(default=(), alias="except")
+    lenses: OneOrMore[str] | None = None  # None seats every model lens
+    left_out: OneOrMore[str] = Field(default=(), alias="except")
     depth: DepthChoice = "auto"
     budget: str | None = None
     head: Literal["staged"] | None = None
-    checklists: tuple[str, ...] = ()
+    checklists: OneOrMore[str] = ()
     delta: bool = True
 
 
 class Context(Schema):
     """Files, folders or patterns."""
 
-    specs: tuple[RepositoryPath, ...] = ()
-    decisions: tuple[RepositoryPath, ...] = ()
-    security_controls: tuple[RepositoryPath, ...] = ()
+    specs: OneOrMore[RepositoryPath] = ()
+    decisions: OneOrMore[RepositoryPath] = ()
+    security_controls: OneOrMore[RepositoryPath] = ()
     standards: dict[str, RepositoryPath] = Field(default_factory=dict)  # by technology or topic
 
 
@@ -121,7 +121,7 @@ class Suppression(Schema):
 
 
 class PolicySettings(Schema):
-    always_human: tuple[Glob, ...] = ()
+    always_human: OneOrMore[Glob] = ()
     max_reviewable_lines: int = Field(default=10_000, ge=1)
     major_count_blocks: int = Field(default=1, ge=1)
     min_confidence: int = Field(default=7, ge=1, le=10)
@@ -139,8 +139,8 @@ class Config(Schema):
     gates: tuple[Gate, ...] = ()
     lenses: LensChoice = Field(default_factory=LensChoice)
     context: Context = Field(default_factory=Context)
-    exclude: tuple[Glob, ...] = ()
-    never_send: tuple[Glob, ...] = ()
+    exclude: OneOrMore[Glob] = ()
+    never_send: OneOrMore[Glob] = ()
     coverage: Coverage = Field(default_factory=Coverage)
     duplicates: Duplicates = Field(default_factory=Duplicates)
     policy: PolicySettings = Field(default_factory=PolicySettings)

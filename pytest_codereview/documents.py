@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import typing
 from collections.abc import Hashable, Iterator
-from typing import Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from pytest_codereview.errors import ReviewError, suggest
 
@@ -15,18 +16,52 @@ LARGEST_DOCUMENT = 1_000_000
 DEEPEST_NESTING = 20
 MOST_VALUES = 100_000  # with aliases expanded
 
+NOT_UTF8 = "\N{REPLACEMENT CHARACTER}"  # what decoding leaves of a byte in another encoding
+# What people most often meant, by the look of the line that YAML refuses.
+HINTS = (
+    (r"^\s*\t|[:-]\t", "Indent with spaces, not tabs."),
+    (r"(^|[\s\[,])[*!@`%]", "Put quotes around a value that begins with *, !, @, ` or %."),
+    (r'".*\\', "Put a value with backslashes in single quotes."),
+    (r"^[^#:]*: +[^\s\[{\"'].*: ", "Put quotes around a value that holds a colon."),
+)
+
 SchemaT = TypeVar("SchemaT", bound="Schema")
+T = TypeVar("T")
+OneOrMore = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
 
 
 class Schema(BaseModel):
     """A mapping with hyphenated keys, none of them unknown."""
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, defer_build=True, alias_generator=lambda name: name.replace("_", "-")
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+        allow_inf_nan=False,
+        alias_generator=lambda name: name.replace("_", "-"),
     )
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    # Values stay as typed until the schema says what they are. YAML's own guess would turn the
+    # argument 3.10 into 3.1, the id 0123 into 83 and the folder `no` into false.
+    yaml_implicit_resolvers: ClassVar = {
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_scalar(self, node: yaml.ScalarNode) -> str:
+        text: str = super().construct_scalar(node)
+        if NOT_UTF8 in text:
+            problem = "this is not UTF-8; save the file as UTF-8"
+        elif not node.style and re.match("[\u2018\u2019\u201c\u201d]", text):
+            problem = "curly quotes do not quote; type straight ones"
+        elif not node.style and text != text.strip():
+            problem = "this holds a no-break space; type ordinary ones"
+        else:
+            return text
+        raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
         for key, _ in node.value:
@@ -50,8 +85,7 @@ def load_yaml(text: str, name: str, *, first_line: int = 1) -> object:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         source = "".join(text.split("\n")[line : line + 1])
-        hint = " Indent with spaces, not tabs." if "\t" in source else ""
-        hint += " Put quotes around a pattern that begins with *." if "alias" in str(error) else ""
+        hint = next((f" {hint}" for sign, hint in HINTS if re.search(sign, source[:500])), "")
         raise ReviewError(f"{name}, line {line + first_line}: {error.problem}.{hint}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise ReviewError(f"{name} is not valid YAML: {error}") from None
@@ -92,6 +126,13 @@ def _explain(schema: type[Schema], error: dict[str, Any]) -> str:
         return f"'{key}' is missing. Add it."
     expected = {
         "string_type": "should be text: put it in quotes",
+        "string_pattern_mismatch": "should be up to 64 letters, digits, dots, hyphens and underscores",
+        "bool_parsing": "should be true or false",
+        "int_parsing": "should be a whole number, in digits alone",
+        "float_parsing": "should be a number such as 90 or 0.5, with no unit",
+        "date_from_datetime_parsing": "should be a date written as YYYY-MM-DD",
+        "date_from_datetime_inexact": "should be a date written as YYYY-MM-DD",
+        "dict_type": "should be a mapping of keys to values",
         "tuple_type": "should be a list, such as [a, b]",
         "model_type": "should be a mapping of keys to values",
         "too_short": "should not be empty",

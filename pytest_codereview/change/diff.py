@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from pytest_codereview.change.git import split_paths
 from pytest_codereview.change.model import FileChange, Hunk
-from pytest_codereview.change.notebooks import is_notebook
+from pytest_codereview.change.notebooks import is_notebook, unnumbered
 from pytest_codereview.change.snapshot import Entry, Snapshot, split_lines
 
 DIFF = ("diff-tree", "-r", "-M", "-l5000", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
@@ -27,14 +27,14 @@ def changed_files(base: Snapshot, head: Snapshot, paths: Sequence[str] = ()) -> 
         options = ("-p", "-U0", "--full-index", "--indent-heuristic", "--diff-filter=MR", *flags)
         return _parse_patch(head.repository.run(*DIFF, *options, *trees))
 
-    edited = {file: blobs for file in files if (blobs := _edited_text_blobs(file, base, head))}
+    edited = {file: blobs for file in files if (blobs := _patchable_blobs(file, base, head))}
     hunks = patch() if edited else {}
     # `*.py -diff` in .gitattributes makes git call text binary.
     if any(not hunks.get(blobs) for blobs in edited.values()):
         hunks = patch("--text")
     return [
         replace(file, hunks=tuple(hunks.get(edited[file]) or _whole(file, base, head)))
-        if file in edited and not is_notebook(file.path)
+        if file in edited
         else replace(file, hunks=tuple(_unpatched(file, base, head)))
         for file in files
     ]
@@ -60,12 +60,18 @@ def _records(fields: list[str]) -> Iterator[FileChange]:
         )
 
 
-def _edited_text_blobs(file: FileChange, base: Snapshot, head: Snapshot) -> Blobs | None:
-    if not file.old or not file.new or file.old.blob == file.new.blob:
+def _patchable_blobs(file: FileChange, base: Snapshot, head: Snapshot) -> Blobs | None:
+    """The blobs of an edited file, if git's lines are ours on both sides."""
+    if not file.old or not file.new or file.old.blob == file.new.blob or _has_cells(file):
         return None
-    if base.text(file.old_path) is None or head.text(file.path) is None:
+    # For git, a file that holds only a byte order mark has a line.
+    if not base.text(file.old_path) or not head.text(file.path):
         return None
     return file.old.blob, file.new.blob
+
+
+def _has_cells(file: FileChange) -> bool:
+    return is_notebook(file.path) or is_notebook(file.old_path)
 
 
 def _parse_patch(patch: bytes) -> dict[Blobs, list[Hunk]]:
@@ -86,12 +92,11 @@ def _lines(start: bytes, count: bytes | None) -> range:
 
 
 def _unpatched(file: FileChange, base: Snapshot, head: Snapshot) -> list[Hunk]:
+    if file.old and file.new and _has_cells(file):
+        old, new = base.text(file.old_path) or "", head.text(file.path) or ""
+        return compare_lines(unnumbered(split_lines(old)), unnumbered(split_lines(new)))
     if file.old and file.new and file.old.blob == file.new.blob:
         return []
-    if file.old and file.new and is_notebook(file.path):
-        return compare_lines(
-            split_lines(base.text(file.old_path) or ""), split_lines(head.text(file.path) or "")
-        )
     return _whole(file, base, head)
 
 

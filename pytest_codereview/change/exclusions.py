@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -58,13 +59,15 @@ class Exclusions:
             return _without_text(file, head, is_pointer=text is not None, is_code=is_code)
         if is_notebook(file.path) and file.status == "modified" and not file.hunks:
             return replace(file, excluded_by="notebook outputs")
-        if old_rule:  # nobody reviewed it where it came from
+        if old_rule and text:  # nobody reviewed it where it came from
             file = replace(file, hunks=(Hunk(range(1, 1), range(1, len(split_lines(text)) + 1)),))
         return _measured(file, base, head)
 
 
 def _without_text(file: FileChange, head: Snapshot, *, is_pointer: bool, is_code: bool) -> FileChange:
-    is_code = is_code or (head.content(file.path) or b"").startswith(b"#!")
+    # Settings and scripts that Windows saved as UTF-16 are no more binary than code is.
+    signs = (b"#!", *([BOM_UTF16_LE, BOM_UTF16_BE] if file.kind == "config" else []))
+    is_code = is_code or (head.content(file.path) or b"").startswith(signs)
     if not is_code or not file.new:
         return replace(file, excluded_by="Git LFS pointer" if is_pointer else "binary")
     if is_pointer:
@@ -72,7 +75,7 @@ def _without_text(file: FileChange, head: Snapshot, *, is_pointer: bool, is_code
     return replace(
         file,
         unreadable="source code with NUL bytes; if it is UTF-16, save it as UTF-8 or set "
-        "working-tree-encoding in .gitattributes",
+        "working-tree-encoding in .gitattributes; if it is not code, list it under `exclude`",
     )
 
 

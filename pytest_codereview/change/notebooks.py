@@ -23,7 +23,13 @@ def cell_sources(raw: str) -> str:
     for number, (cell_type, source) in enumerate(cells, 1):
         lines.append(f"# %% cell {number}")
         lines += [line if cell_type == "code" else f"# {line}" for line in source.splitlines()]
-    return "".join(f"{line}\n" for line in lines)
+    # JSON can spell half a character, which nothing could encode later.
+    return "".join(f"{line}\n" for line in lines).encode(errors="replace").decode()
+
+
+def unnumbered(lines: Sequence[str]) -> list[str]:
+    """For comparing: a new cell renumbers those below it, and that is no change to them."""
+    return ["# %%" if CELL_HEADER.fullmatch(line) else line for line in lines]
 
 
 def cell_at(lines: Sequence[str], line: int) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,9 +15,11 @@ from pytest_codereview.change.git import Repository, split_paths
 from pytest_codereview.change.globs import Globs
 from pytest_codereview.change.masking import mask
 from pytest_codereview.change.notebooks import cell_sources, is_notebook
+from pytest_codereview.errors import ReviewError
 
 LINK_MODE, SUBMODULE_MODE = "120000", "160000"
 BINARY_PROBE_BYTES = 8000  # as far as git looks
+MOST_LINKS = 40  # on the way to one file
 
 
 class Documents(Protocol):
@@ -25,6 +28,9 @@ class Documents(Protocol):
     def text(self, path: str) -> str | None: ...
 
     def paths_under(self, folder: str) -> list[str]: ...
+
+    def real_path(self, path: str) -> str | None:
+        """Where the path's links lead. None if that is outside the repository."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +75,17 @@ class Snapshot:
     def paths_under(self, folder: str) -> list[str]:
         prefix = f"{folder.rstrip('/')}/" if folder else ""
         return [path for path in self.entries if path.startswith(prefix)]
+
+    def real_path(self, path: str) -> str | None:
+        for _ in range(MOST_LINKS):
+            parts = path.split("/")
+            ways = ("/".join(parts[:count]) for count in range(1, len(parts) + 1))
+            link = next((w for w in ways if w in self.entries and self.entries[w].mode == LINK_MODE), None)
+            if link is None:
+                return None if parts[0] in ("", "..") and path else path
+            target = posixpath.join(posixpath.dirname(link), os.fsdecode(self.content(link) or b""))
+            path = posixpath.normpath(target + path.removeprefix(link))
+        return None
 
     def content(self, path: str) -> bytes | None:
         entry = self.entries.get(path)
@@ -130,15 +147,40 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
+class CommittedFiles:
+    """A commit's files as a checkout would show them, so that a linked file means the same in CI."""
+
+    snapshot: Snapshot
+
+    def real_path(self, path: str) -> str | None:
+        return self.snapshot.real_path(path)
+
+    def text(self, path: str) -> str | None:
+        real = self.real_path(path)
+        return None if real is None else self.snapshot.text(real)
+
+    def paths_under(self, folder: str) -> list[str]:
+        if (real := self.real_path(folder := folder.rstrip("/"))) is None:
+            return []
+        return [folder + path.removeprefix(real) for path in self.snapshot.paths_under(real)]
+
+
+@dataclass(frozen=True)
 class WorkingFiles:
     """The files on disk, tracked or not."""
 
     root: Path
 
+    def real_path(self, path: str) -> str | None:
+        file = Path(os.path.realpath(self.root / path))  # Path.resolve raises on a loop before Python 3.13
+        return file.relative_to(self.root).as_posix() if file.is_relative_to(self.root) else None
+
     def text(self, path: str) -> str | None:
         file = self.root / path
-        inside = file.resolve().is_relative_to(self.root)
-        return decode(file.read_bytes()) if inside and file.is_file() else None
+        try:
+            return decode(file.read_bytes()) if self.real_path(path) and file.is_file() else None
+        except OSError as error:
+            raise ReviewError(f"{path} cannot be read: {error.strerror}. Check the file.") from None
 
     def paths_under(self, folder: str) -> list[str]:
         files = (file for file in (self.root / folder).rglob("*") if file.is_file())

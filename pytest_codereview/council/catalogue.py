@@ -7,28 +7,30 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import PurePosixPath
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator
 
 from pytest_codereview.change.kinds import LANGUAGES
 from pytest_codereview.change.snapshot import Documents, decode
 from pytest_codereview.config import CONFIG_FOLDER, Config, Glob, Identifier, Profile
-from pytest_codereview.documents import Schema, load_yaml, validate
+from pytest_codereview.documents import NOT_UTF8, OneOrMore, Schema, load_yaml, validate
 from pytest_codereview.errors import ReviewError, suggest
 from pytest_codereview.extensions import call_hook, merged_answers
 from pytest_codereview.judgement.result import FileKind, Runner
 
 BUILT_IN = resources.files("pytest_codereview.lenses")
 FRONT_MATTER = re.compile(r"(\s*)---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
+HOUSE_FOLDERS = (f"{CONFIG_FOLDER}/lenses/", f"{CONFIG_FOLDER}/checklists/")
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc", ".txt", "")
 
 Need = Literal["intent", "coverage", "gates", "tests"]
 ContextName = Literal["specs", "decisions", "security-controls", "standards", "intent", "gates"]
-T = TypeVar("T")
-OneOrMore = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
 
 
 def _regex(pattern: str) -> str:
+    if "\b" in pattern:
+        raise ValueError("in double quotes, \\b is a backspace; put the pattern in single quotes")
     try:
         compile_pattern(pattern)
     except re.error as error:
@@ -103,6 +105,7 @@ class Catalogue:
 
 
 def load_catalogue(documents: Documents, config: Config, requested_profile: str | None) -> Catalogue:
+    _refuse_strays(documents)
     lenses = _by_id(parse_lens(text, name) for name, text in _built_in())
     computable = {lens.id for lens in lenses.values() if lens.runner == "computed"}
     computable |= set(merged_answers("codereview_computed_lenses"))
@@ -138,8 +141,12 @@ def parse_lens(text: str, name: str) -> Lens:
 def _parse_checklist(text: str, name: str, lenses: Mapping[str, Lens]) -> Checklist:
     matter, body = _split(text, name)
     header = validate(ChecklistHeader, matter, name)
-    _, *sections = re.split(r"^## +(\S+) *$", body, flags=re.MULTILINE)
-    additions = {lens: text.strip() for lens, text in zip(sections[::2], sections[1::2], strict=True)}
+    _, *sections = re.split(r"^## +(\S+)[ \t]*$", body, flags=re.MULTILINE)
+    if not sections:
+        raise ReviewError(f"{name} adds to no lens. Put its points under a heading such as `## correctness`.")
+    additions: dict[str, str] = {}
+    for lens, points in zip(sections[::2], sections[1::2], strict=True):
+        additions[lens] = f"{additions.get(lens, '')}\n{points.strip()}".strip()
     _check_names("lens", additions, lenses, name)
     return Checklist(id=header.id, when=header.when, standard=header.standard, additions=additions)
 
@@ -150,6 +157,9 @@ def _split(text: str, name: str) -> tuple[object, str]:
             f"{name} has no front matter. Save it as UTF-8, and begin it with three lines: "
             f"`---`, `id: {PurePosixPath(name).stem}`, `---`."
         )
+    if NOT_UTF8 in parts[3]:
+        line = text.count("\n", 0, text.index(NOT_UTF8, parts.start(3))) + 1
+        raise ReviewError(f"{name}, line {line}: this is not UTF-8; save the file as UTF-8.")
     return load_yaml(parts[2], name, first_line=parts[1].count("\n") + 2), parts[3].strip()
 
 
@@ -168,7 +178,21 @@ def _house(documents: Documents, folder: str) -> Iterator[tuple[str, str]]:
     for path in documents.paths_under(f"{CONFIG_FOLDER}/{folder}"):
         name = PurePosixPath(path).name.lower()
         if name.endswith(".md") and name != "readme.md" and not name.startswith("."):
-            yield path, documents.text(path) or ""
+            if (text := documents.text(path)) is None:
+                raise ReviewError(f"{path} cannot be read. Save it as UTF-8 text inside the repository.")
+            yield path, text
+
+
+def _refuse_strays(documents: Documents) -> None:
+    """A lens under the wrong name would never run, and nobody would be told."""
+    for path in documents.paths_under(CONFIG_FOLDER):
+        file = PurePosixPath(path.lower())
+        is_loaded = path.startswith(HOUSE_FOLDERS) and file.suffix == ".md"
+        if not is_loaded and file.suffix in MARKDOWN_SUFFIXES and not file.name.startswith("."):
+            parts = FRONT_MATTER.match(documents.text(path) or "")
+            if parts and re.search(r"^id *:", parts[2], re.MULTILINE):
+                place = next(filter(path.startswith, HOUSE_FOLDERS), HOUSE_FOLDERS[0])
+                raise ReviewError(f"{path} would not be used. Name it {place}{file.name.split('.')[0]}.md.")
 
 
 def _by_id(lenses: Iterable[Lens]) -> dict[str, Lens]:

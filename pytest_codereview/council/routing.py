@@ -95,9 +95,10 @@ def _has_context(condition: Condition, context: Collection[str]) -> bool:
 
 def _holds(condition: Condition, passage: Passage) -> bool:
     file = passage.file
+    languages = {"tsx", "typescript"} if file.language == "tsx" else {file.language}
     return (
         (file.kind in condition.kinds if condition.kinds else file.is_reviewable)
-        and (not condition.languages or file.language in condition.languages)
+        and (not condition.languages or not languages.isdisjoint(condition.languages))
         and (not condition.new_file or file.status == "added")
         and file.reviewable_lines >= condition.min_lines
         and (

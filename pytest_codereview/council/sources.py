@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import unicodedata
 from dataclasses import replace
 from functools import cache
 
 from pytest_codereview.change.masking import mask
 from pytest_codereview.change.model import Change
 from pytest_codereview.council.prompts import inert
+from pytest_codereview.evidence.rendering import one_line
 from pytest_codereview.evidence.symbols import symbol_at
 from pytest_codereview.judgement.adjudication import locate
 from pytest_codereview.judgement.anchoring import SourceFile
@@ -18,15 +20,21 @@ PROSE_FIELDS = ("title", "claim", "evidence", "failure_scenario", "suggestion", 
 SIDES: tuple[Side, ...] = ("head", "base")
 
 
+def _spellings(path: str) -> tuple[str, ...]:
+    """An odd name comes back as the model was shown it, with or without quotes, or as it types it."""
+    shown = inert(one_line(path))
+    return inert(path), shown, shown.strip('"'), unicodedata.normalize("NFC", path)
+
+
 class Sources:
     def __init__(self, change: Change) -> None:
         self.change = change
         self.file = cache(self._file)
-        # A name that is not valid UTF-8 comes back as the model was shown it.
-        self._true_names = {inert(path): path for path in change.by_path}
+        self._true_names = {name: path for path in change.by_path for name in _spellings(path)}
 
     def _file(self, name: str) -> SourceFile | None:
-        spellings = (self._true_names.get(name, name), name.strip().removeprefix("./").replace("\\", "/"))
+        tidy = name.strip().replace("\\", "/").removeprefix("./")
+        spellings = (name, self._true_names.get(name, tidy), tidy.removeprefix("/"))
         known = (
             path for path in spellings if path in self.change.by_path or path in self.change.head.entries
         )

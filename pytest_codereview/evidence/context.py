@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from pytest_codereview.change.exclusions import Exclusions
 from pytest_codereview.change.globs import Globs
 from pytest_codereview.change.masking import mask
 from pytest_codereview.change.model import Change
-from pytest_codereview.change.snapshot import LINK_MODE, Documents, Snapshot, WorkingFiles
+from pytest_codereview.change.snapshot import Documents
 from pytest_codereview.config import Config
 from pytest_codereview.digests import digest
 from pytest_codereview.errors import ReviewError
@@ -96,7 +95,8 @@ def read_context(
     def add(path: str, kind: str) -> None:
         if not source.text(path):
             return
-        names = (path, _link_target(source, path))
+        # A link is followed inside the repository, so never-send must see where it leads.
+        names = (path, source.real_path(path) or "")
         if not (text := source.text(names[1])) or "\0" in text:
             return
         if any(exclusions.never_send.matching(name) or not change.head.may_send(name) for name in names):
@@ -134,16 +134,8 @@ def _wanted(document: Document) -> int:
     return min(len(document.text), LONGEST_GUIDANCE if "guidance" in document.kinds else LONGEST_DOCUMENT)
 
 
-def _link_target(source: Documents, path: str) -> str:
-    """A link is followed inside the repository, so never-send must see where it leads."""
-    if isinstance(source, WorkingFiles):
-        return (source.root / path).resolve().relative_to(source.root).as_posix()
-    if isinstance(source, Snapshot) and source.entries[path].mode == LINK_MODE:
-        return posixpath.normpath(posixpath.join(posixpath.dirname(path), source.text(path) or ""))
-    return path
-
-
 def _expand(entry: str, key: str, source: Documents, exclusions: Exclusions) -> tuple[str, ...]:
+    entry = "**" if entry in ("", ".") else entry
     if source.text(entry) is not None:
         return (entry,)
     folder = "/".join(takewhile(lambda part: not WILDCARD.search(part), entry.split("/")))

@@ -12,6 +12,7 @@ from pytest_codereview.change.model import Change, FileChange
 from pytest_codereview.change.notebooks import is_notebook
 from pytest_codereview.change.snapshot import LINK_MODE, Snapshot, split_lines
 from pytest_codereview.digests import digest
+from pytest_codereview.documents import NOT_UTF8
 from pytest_codereview.evidence.packages import lockfile_passages
 from pytest_codereview.evidence.passages import Passage, Row, shorten
 from pytest_codereview.evidence.regions import MOST_ROWS, WORD, Line, Region, Version, assign, merge
@@ -38,7 +39,8 @@ def _file_passages(change: Change, file: FileChange) -> list[Passage]:
     notes = list(_file_notes(change, file))
     passages: list[Passage] = []
     if file.added and file.removed and _plain(change.base, file.old_path) == _plain(change.head, file.path):
-        notes.append("Only the line endings, the final newline or the byte order mark changed.")
+        before, after = _form(change.base, file.old_path), _form(change.head, file.path)
+        notes.append(f"Only the line endings or the byte order mark changed: from {before} to {after}.")
     elif file.hunks:
         if not file.removed and file.added == len(split_lines(new_text)):
             old_text = ""  # it may have come out of an excluded folder, and is then all new
@@ -47,6 +49,8 @@ def _file_passages(change: Change, file: FileChange) -> list[Passage]:
         passages = _Cutter(file, old, new).passages()
     elif file.status == "renamed":
         notes.append("Renamed, with no line changed.")
+    elif file.status == "modified" and not notes:
+        notes.append("Only the byte order mark of an empty file changed.")
     elif not notes:
         notes.append(f"An empty file was {file.status}.")
     return [Passage(file=file, symbol="", rows=(), note=" ".join(notes)), *passages] if notes else passages
@@ -55,6 +59,15 @@ def _file_passages(change: Change, file: FileChange) -> list[Passage]:
 def _plain(snapshot: Snapshot, path: str) -> bytes:
     """As bytes, since two that are not UTF-8 would read as the same character."""
     return (snapshot.content(path) or b"").removeprefix(BOM_UTF8).replace(b"\r\n", b"\n").removesuffix(b"\n")
+
+
+def _form(snapshot: Snapshot, path: str) -> str:
+    """Which way it went matters: CRLF or a byte order mark breaks a shell script."""
+    content = snapshot.content(path) or b""
+    crlf = content.count(b"\r\n")
+    endings = "LF" if not crlf else "CRLF" if crlf == content.count(b"\n") else "mixed endings"
+    mark = " with a byte order mark" * content.startswith(BOM_UTF8)
+    return endings + mark + " (no final newline)" * (not content.endswith(b"\n"))
 
 
 def _file_notes(change: Change, file: FileChange) -> Iterator[str]:
@@ -66,6 +79,9 @@ def _file_notes(change: Change, file: FileChange) -> Iterator[str]:
         yield f"The mode changed from {file.old.mode} to {file.new.mode}."
     if file.old and file.new and file.added and change.base.text(file.old_path) is None:
         yield "It was a binary file."
+    is_garbled = file.added and NOT_UTF8 in (change.head.text(file.path) or "")
+    if is_garbled and NOT_UTF8.encode() not in (change.head.content(file.path) or b""):
+        yield f"The file is not UTF-8: {NOT_UTF8} stands for a byte of its own encoding."
 
 
 class _Cutter:

@@ -39,8 +39,8 @@ class Anchor:
 def anchor(
     excerpt: str, stated_line: int, source: SourceFile, *, prefer: Side | None = None
 ) -> Anchor | None:
-    """The match nearest the stated line. Whole lines only, whatever their indentation."""
-    wanted = [line.strip() for line in excerpt.split("\n") if line.strip()]
+    """The match nearest the stated line. Whole lines only; indentation just breaks a tie."""
+    wanted = [text for _, text in _filled(excerpt.split("\n"))]
     candidates = []
     for side, lines in source.lines.items():
         for first, last in _matches(wanted, lines):
@@ -48,23 +48,29 @@ def anchor(
             # Old lines that the change kept are reported where they stand now.
             if side == "head" or touches:
                 distance = max(first - stated_line, stated_line - last, 0)
+                found = "\n".join(lines[first - 1 : last])
                 rank = (
                     side != prefer,
                     distance,
+                    found != excerpt.strip("\n"),
                     not touches,
                     abs(first - stated_line),
                     side != "head",
                     first,
                 )
-                candidates.append((rank, Anchor(side, first, "\n".join(lines[first - 1 : last]))))
+                candidates.append((rank, Anchor(side, first, found)))
     return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
 
 
 def _matches(wanted: list[str], lines: Sequence[str]) -> Iterator[tuple[int, int]]:
-    if not wanted:
-        return
-    numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
-    texts = [lines[number - 1].strip() for number in numbers]
+    filled = _filled(lines) if wanted else []
+    texts = [text for _, text in filled]
     for index, text in enumerate(texts):
         if text == wanted[0] and texts[index : index + len(wanted)] == wanted:
-            yield numbers[index], numbers[index + len(wanted) - 1]
+            yield filled[index][0], filled[index + len(wanted) - 1][0]
+
+
+def _filled(lines: Sequence[str]) -> list[tuple[int, str]]:
+    """Each line with text, and its number. A lone CR ends a line for a reader, though not for git."""
+    numbered = ((number, piece) for number, line in enumerate(lines, 1) for piece in line.split("\r"))
+    return [(number, text) for number, piece in numbered if (text := piece.strip())]

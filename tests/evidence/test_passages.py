@@ -67,7 +67,7 @@ def test_changes_without_lines_get_a_note(repo):
     repo.commit()
     assert {passage.file.path: passage.note for passage in cut(repo) if not passage.rows} == {
         "empty.py": "An empty file was added.",
-        "ends.py": "Only the line endings, the final newline or the byte order mark changed.",
+        "ends.py": "Only the line endings or the byte order mark changed: from LF to CRLF.",
         "link.py": "A symbolic link: its one line is the path that it points to.",
         "new.py": "Renamed, with no line changed.",
         "run.sh": "The mode changed from 100644 to 100755.",
@@ -76,7 +76,7 @@ def test_changes_without_lines_get_a_note(repo):
 
 def test_an_edit_to_bytes_that_are_not_utf8_is_still_shown(repo):
     repo.branch({"a.txt": b"caf\xe9\n"}, {"a.txt": b"caf\xe8\n"})
-    assert [(passage.changed_lines, passage.note) for passage in cut(repo)] == [(2, "")]
+    assert [passage.changed_lines for passage in cut(repo) if passage.rows] == [2]
 
 
 def test_long_code_is_windowed_or_split_and_nothing_changed_is_cut(repo):
