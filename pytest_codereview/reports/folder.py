@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
 from itertools import count
 from pathlib import Path
@@ -62,8 +62,12 @@ def write_reports(
         f"The reports cannot be written to {out}", f"Make room or allow writing, or {_ELSEWHERE}."
     ):
         _prepare(out)
-        for name, content in reports.items():
-            _write_atomically(out / name, content)
+        with ExitStack() as undo:  # all or none, so that no report is left to contradict the status
+            for name in reports:
+                undo.callback((out / name).unlink, missing_ok=True)
+            for name, content in reports.items():
+                _write_atomically(out / name, content)
+            undo.pop_all()
     lines = [
         f"Report: {_shown(out / 'report.md')} (also {', '.join(n for n in reports if n != 'report.md')})"
     ]
@@ -120,8 +124,9 @@ def _prepare(out: Path, signatures: Mapping[str, bytes] = _SIGNATURES) -> None:
         f"/{name}\n"
         for name in (".gitignore", *_REPORTS, *_TRIAGE_SIGNATURES, *_OTHER_FILES, "proofs/__pycache__/")
     )
-    with suppress(FileExistsError), (out / ".gitignore").open("xb") as file:
-        file.write(f"# Written by pytest-codereview, to keep its reports out of git.\n{ignored}".encode())
+    if not os.path.lexists(out / ".gitignore"):
+        heading = "# Written by pytest-codereview, to keep its reports out of git."
+        _write_atomically(out / ".gitignore", f"{heading}\n{ignored}".encode())
 
 
 def _refuse_links(folder: Path, remedy: str) -> None:

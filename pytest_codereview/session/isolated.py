@@ -23,8 +23,9 @@ def run_isolated(arguments: Sequence[str]) -> int:
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         with tempfile.TemporaryDirectory(prefix="codereview-") as folder:
             settings = Path(folder, "pytest.ini")
-            settings.write_text(f"[pytest]\ncache_dir = {folder}\n", encoding="utf-8")
+            settings.touch()  # empty, so that it needs no room on a full disk
             isolation = ["-c", str(settings), "--rootdir=.", "--noconftest", "--assert=plain"]
+            isolation += ["-o", f"cache_dir={folder}"]
             ours = ["-p", "pytest_codereview.plugin", "--codereview", "--no-header"]
             return int(pytest.main([*isolation, *ours, *arguments], plugins=[engine]))
     finally:

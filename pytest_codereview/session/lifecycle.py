@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 from typing import TypeVar
 
 import pytest
@@ -39,7 +40,7 @@ from pytest_codereview.session.items import ROOT_ID, ReviewCollector, ReviewItem
 from pytest_codereview.session.observations import Observations
 from pytest_codereview.session.project_tests import ProjectTests
 
-INCOMPLETE_STATUS = 11
+NOT_REPORTED = "The reports could not all be written. Put that right and run again: finished work is kept."
 INTERRUPTED = "The run was interrupted. Run it again: finished work is kept."
 STOPPED_EARLY = "The run stopped at an earlier failure. Fix that and run again: finished work is kept."
 ENGINE_DIED = "The review's engine ended unexpectedly. Run again; if it persists, see logs/engine.log."
@@ -95,9 +96,9 @@ class ReviewSession:
             self._out = options.cwd / options.out if options.out else self._root / DEFAULT_FOLDER
             if not self._is_preview:
                 clear_reports(self._out)  # now, since a kill would skip the session's end
+            self._engine = self._started_engine or EngineClient(options.environment, self._root)
         except ReviewError as error:
             raise pytest.UsageError(plain(str(error))) from None
-        self._engine = self._started_engine or EngineClient(options.environment, self._root)
         self._engine.send(Begin(options, self._engine.scratch, self._out))
 
     @pytest.hookimpl(wrapper=True)
@@ -161,8 +162,7 @@ class ReviewSession:
         if self._is_preview or session.exitstatus == pytest.ExitCode.USAGE_ERROR:
             self._stop_engine()
             return
-        result = self._conclude()
-        status, options = result.status, self._options
+        result, options = self._conclude(), self._options
         closing_lines = workflow_commands(result, options.environment)
         try:
             closing_lines += write_reports(
@@ -171,14 +171,16 @@ class ReviewSession:
             call_hook("codereview_report", result=result, out=self._out)
         except ReviewError as error:
             closing_lines.append(plain(f"ERROR: {error}"))
-            status = status or INCOMPLETE_STATUS
+            result = judge(replace(result, failures=(*result.failures, NOT_REPORTED)))
+            with contextlib.suppress(ReviewError):  # whatever was written must not say otherwise
+                write_reports(result, self._out, root=self._root, environment={}, save=False)
         self._display.show_at_the_end(result, closing_lines)
         # Our own failed items made it 1, which would hide NEEDS_HUMAN and INCOMPLETE.
         is_ours = session.exitstatus == pytest.ExitCode.TESTS_FAILED and not self._tests.has_failures
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) or (
-            is_ours and status
+            is_ours and result.status
         ):
-            session.exitstatus = status
+            session.exitstatus = result.status
 
     def pytest_unconfigure(self) -> None:
         if self._engine:
