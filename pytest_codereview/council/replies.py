@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from pytest_codereview.backends.protocol import Json
+from pytest_codereview.change.names import masked_name
 from pytest_codereview.council.prompts import as_written
 from pytest_codereview.judgement.finding import Finding, Ruling, Severity
 
@@ -70,6 +71,7 @@ SCHEMA = closed_object(
 # The API may return an enum's value in another letter case.
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Text = Annotated[str, Field(max_length=LONGEST_TEXT), AfterValidator(as_written)]
+FileName = Annotated[Text, AfterValidator(masked_name)]
 
 
 class Shape(BaseModel):
@@ -80,7 +82,7 @@ class _Finding(Shape):
     lens: Text
     severity: Annotated[Severity, AnyCase]
     confidence: int = Field(ge=1, le=10)
-    file: Text
+    file: FileName
     line: int = Field(ge=0, lt=2**31)
     excerpt: Text
     title: Text
@@ -94,7 +96,7 @@ class _Finding(Shape):
 class _Ruling(Shape):
     outcome: Annotated[Literal["upheld", "refuted", "pre-existing", "undecided"], AnyCase]
     reason: Annotated[Text, Field(min_length=1)]
-    file: Text = ""
+    file: FileName = ""
     line: int = Field(default=0, ge=0, lt=2**31)
     excerpt: Text = ""
 
@@ -125,9 +127,17 @@ def parse_reply(text: str, shape: type[ShapeT]) -> ShapeT:
         raise InvalidReply(f"{'.'.join(map(str, error['loc']))}: {error['msg']}") from None
 
 
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A second, empty `findings` would silently replace the first."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise InvalidReply("an object in it repeats a key")
+    return fields
+
+
 def _only_object(text: str) -> Any:
     """Servers that ignore the schema wrap the object in fences or chatter."""
-    decoder, objects, position = json.JSONDecoder(strict=False), [], 0
+    decoder, objects, position = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats), [], 0
     for _ in range(MOST_OPENING_BRACES):
         if (start := text.find("{", position)) < 0:
             break
@@ -140,6 +150,8 @@ def _only_object(text: str) -> Any:
             position = start + 1
         else:
             objects += [value] * bool(value)
+    else:
+        raise InvalidReply("it holds too much besides the JSON object")
     if len(objects) != 1:
         raise InvalidReply(f"it holds {len(objects)} JSON objects, not one")
     if "<change-data>" in text and "</task>" in text:

@@ -9,7 +9,9 @@ from functools import cache
 
 from pytest_codereview.backends.protocol import Tool, ToolCall
 from pytest_codereview.change.git import GitError
+from pytest_codereview.change.masking import mask
 from pytest_codereview.change.model import Change
+from pytest_codereview.change.names import masked_name
 from pytest_codereview.council.prompts import as_data
 from pytest_codereview.council.replies import INTEGER, TEXT
 from pytest_codereview.digests import digest
@@ -53,7 +55,7 @@ class Toolbox:
 
     def run(self, call: ToolCall) -> tuple[str, Read | None]:
         try:
-            path = posixpath.normpath(str(call.arguments.get("path") or "."))
+            path = masked_name(posixpath.normpath(str(call.arguments.get("path") or ".")))
             if call.name == "read_file":
                 first = max(1, int(call.arguments.get("start_line") or 1))
                 last = int(call.arguments.get("end_line") or first + MOST_LINES)
@@ -97,7 +99,7 @@ class Toolbox:
         listing = [f"{file}:{number} {line}" for file, number, line in rows[:MOST_MATCHES]]
         ending = "More lines match: narrow the search." if len(rows) > MOST_MATCHES else f"{len(rows)} found."
         content = digest([(file, line) for file, _, line in rows])
-        return "\n".join([*listing, ending]), Read(path=path, query=query, content=content)
+        return "\n".join([*listing, ending]), Read(path=path, query=mask(query), content=content)
 
     def _still_holds(self, read: Read) -> bool:
         if read.query is not None:
