@@ -20,6 +20,8 @@ NOT_UTF8 = "\N{REPLACEMENT CHARACTER}"  # what decoding leaves of a byte in anot
 # What people most often meant, by the look of the line that YAML refuses.
 HINTS = (
     (r"^\s*\t|[:-]\t", "Indent with spaces, not tabs."),
+    ("\xa0", "The line holds a no-break space; type ordinary ones."),
+    ("^```", "Remove the Markdown fence."),
     (r"(^|[\s\[,])[*!@`%]", "Put quotes around a value that begins with *, !, @, ` or %."),
     (r'".*\\', "Put a value with backslashes in single quotes."),
     (r"^[^#:]*: +[^\s\[{\"'].*: ", "Put quotes around a value that holds a colon."),
@@ -85,6 +87,8 @@ def load_yaml(text: str, name: str, *, first_line: int = 1) -> object:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         source = "".join(text.split("\n")[line : line + 1])
+        if gap := re.search(":\xa0", text):  # YAML only stumbles some lines later
+            line, source = text.count("\n", 0, gap.start()), gap[0]
         hint = next((f" {hint}" for sign, hint in HINTS if re.search(sign, source[:500])), "")
         raise ReviewError(f"{name}, line {line + first_line}: {error.problem}.{hint}") from None
     except (yaml.YAMLError, ValueError) as error:

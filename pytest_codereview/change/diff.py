@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from pytest_codereview.change.git import split_paths
 from pytest_codereview.change.model import FileChange, Hunk
@@ -13,9 +15,10 @@ from pytest_codereview.change.notebooks import is_notebook, unnumbered
 from pytest_codereview.change.snapshot import Entry, Snapshot, split_lines
 
 DIFF = ("diff-tree", "-r", "-M", "-l5000", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
-# Sections are told apart by their blobs, since paths in a patch are ambiguous. Content lines cannot
-# match: without context, each begins with `+`, `-` or a backslash.
-PATCH_HEADERS = re.compile(rb"\n(?:index (\w+)\.\.(\w+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)")
+# With no context at all, git takes a short cut, and may mark other lines than people are shown.
+PATCH = ("-p", "-U1", "--full-index", "--indent-heuristic", "--diff-filter=MR")
+# Sections are told apart by their blobs, since paths in a patch are ambiguous.
+BLOBS = re.compile(rb"\nindex (\w+)\.\.(\w+)")
 Blobs = tuple[str, str]
 
 
@@ -24,8 +27,7 @@ def changed_files(base: Snapshot, head: Snapshot, paths: Sequence[str] = ()) -> 
     files = list(_records(split_paths(head.repository.run(*DIFF, "--raw", "-z", *trees))))
 
     def patch(*flags: str) -> dict[Blobs, list[Hunk]]:
-        options = ("-p", "-U0", "--full-index", "--indent-heuristic", "--diff-filter=MR", *flags)
-        return _parse_patch(head.repository.run(*DIFF, *options, *trees))
+        return _parse_patch(head.repository.run(*DIFF, *PATCH, *flags, *trees))
 
     edited = {file: blobs for file in files if (blobs := _patchable_blobs(file, base, head))}
     hunks = patch() if edited else {}
@@ -76,19 +78,24 @@ def _has_cells(file: FileChange) -> bool:
 
 def _parse_patch(patch: bytes) -> dict[Blobs, list[Hunk]]:
     sections: dict[Blobs, list[Hunk]] = {}
-    current: list[Hunk] = []
-    for header in PATCH_HEADERS.finditer(patch):
-        if header[1]:
-            current = sections[header[1].decode(), header[2].decode()] = []
-        else:
-            current.append(Hunk(_lines(header[3], header[4]), _lines(header[5], header[6])))
+    for section in patch.split(b"\ndiff --git "):
+        heading, *parts = re.split(rb"\n(?=@@ )", section)
+        if blobs := BLOBS.search(heading):
+            sections[blobs[1].decode(), blobs[2].decode()] = [hunk for part in parts for hunk in _hunks(part)]
     return sections
 
 
-def _lines(start: bytes, count: bytes | None) -> range:
-    length = int(count or 1)
-    first = int(start) + (length == 0)  # git names the line before a gap
-    return range(first, first + length)
+def _hunks(part: bytes) -> Iterator[Hunk]:
+    """Each run of changed rows under one `@@` header."""
+    header, *rows = part.split(b"\n")
+    old, new = (int(number) for number in re.findall(rb" [-+](\d+)", header)[:2])
+    marks = (row[:1] for row in rows if not row.startswith(b"\\"))
+    for is_changed, run in groupby(marks, lambda mark: mark in (b"+", b"-")):
+        counts = Counter(run)
+        old_stop, new_stop = old + counts.total() - counts[b"+"], new + counts.total() - counts[b"-"]
+        if is_changed:
+            yield Hunk(range(old, old_stop), range(new, new_stop))
+        old, new = old_stop, new_stop
 
 
 def _unpatched(file: FileChange, base: Snapshot, head: Snapshot) -> list[Hunk]:
