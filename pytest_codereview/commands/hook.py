@@ -1,0 +1,121 @@
+"""`pytest-codereview hook`: the pre-push and pre-commit hooks."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pytest_codereview.commands.parser import Parser
+from pytest_codereview.errors import ReviewError
+from pytest_codereview.flags import FLAGS, given_values
+
+OPTIONS = (
+    *("base", "no-exec", "profile", "depth", "budget", "context", "offline", "advisory", "fresh"),
+    *("cache", "out", "config", "backend", "command"),
+)
+NEEDS_HUMAN_STATUS = 10
+REMEDIES = {
+    "fix": 'Fix it, or dismiss a finding that is wrong: `pytest-codereview dismiss ID --reason "..."`.',
+    "retry": "The review did not finish. Remove the cause and try again: finished work is kept.",
+}
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = Parser(
+        "hook",
+        "Review the pushed commits. REQUEST_CHANGES and INCOMPLETE stop the push; NEEDS_HUMAN does not.",
+        epilog="git gives the refs on standard input, and pre-commit gives them in its variables.",
+    )
+    parser.add_argument("remote", nargs="?", help="the remote's name, as git passes it")
+    parser.add_argument("url", nargs="?", help="the remote's address, as git passes it")
+    parser.add_argument("--commit", action="store_true", help="be a pre-commit hook: review what is staged")
+    parser.add_review_options(only=OPTIONS)
+    parsed = parser.parse_intermixed_args(arguments)
+
+    import tempfile
+
+    from pytest_codereview.change.git import Repository
+    from pytest_codereview.options import NESTED_VARIABLE
+
+    if os.environ.get(NESTED_VARIABLE):
+        return 0  # a gate that commits or pushes is already under review
+    environment = _without_own_virtualenv(os.environ)
+    with tempfile.TemporaryDirectory(prefix="codereview-") as scratch:
+        repository = Repository(Path.cwd(), environment, Path(scratch))
+        if parsed.commit:
+            if (repository.git_dir / "MERGE_HEAD").exists():
+                _say("a merge stages other people's work, so it is left for the review of the push.")
+                return 0
+            staged = ["--review-profile=commit", "--review-head=staged"]
+            return _review("commit", staged, parsed, repository.root, environment)
+
+        from pytest_codereview.commands import pushes
+
+        remote = parsed.remote or environment.get("PRE_COMMIT_REMOTE_NAME") or "origin"
+        if "PRE_COMMIT_REMOTE_NAME" in environment or "PRE_COMMIT_TO_REF" in environment:
+            updates = pushes.from_pre_commit(environment, repository)
+        elif sys.stdin.isatty() or environment.get("PRE_COMMIT"):
+            raise ReviewError("No push was given. git runs this hook; by hand, use `pytest-codereview run`.")
+        else:
+            updates = pushes.from_git(os.fsdecode(sys.stdin.buffer.read()))
+        base = given_values(vars(parsed)).get("base")
+        for plan in pushes.plan_reviews(updates, repository, remote=remote, base=base):
+            for note in plan.notes:
+                _say(note)
+            chosen = ["--review-profile=pre-push", *plan.arguments]
+            # One blocked ref stops the whole push. Going on would cost money and overwrite its report.
+            if plan.arguments and (status := _review("push", chosen, parsed, repository.root, environment)):
+                return status
+    return 0
+
+
+def _review(
+    action: str, chosen: list[str], parsed: argparse.Namespace, root: Path, environment: Mapping[str, str]
+) -> int:
+    from pytest_codereview.commands.subreview import subreview
+    from pytest_codereview.reports.folder import DEFAULT_FOLDER
+
+    out = Path.cwd() / given_values(vars(parsed)).get("out", root / DEFAULT_FOLDER)
+    bypass = f"`git {action} --no-verify` skips this hook."
+    try:
+        result = subreview(
+            [*chosen, *_given_options(parsed)], cwd=Path.cwd(), out=out, environment=environment, show=True
+        )
+    except ReviewError as error:
+        raise ReviewError(f"{error} {bypass}") from None
+    if result.status in (0, NEEDS_HUMAN_STATUS):
+        if result.verdict == "NEEDS_HUMAN":
+            _say(f"NEEDS_HUMAN: {result.reason} The {action} goes ahead; ask a maintainer to look at it.")
+        return 0
+    _say(f"the {action} is stopped. {REMEDIES[result.next]} {bypass}")
+    if result.subject.dirty and any(gate.outcome == "fail" for gate in result.gates):
+        _say("gates ran on your working tree, which has other edits. If those are the cause, stash them.")
+    return result.status
+
+
+def _given_options(parsed: argparse.Namespace) -> list[str]:
+    words = []
+    for flag in FLAGS:
+        value = getattr(parsed, flag.settings["dest"], None)
+        for each in filter(None, value if isinstance(value, list) else [value]):
+            words.append(flag.option if each is True else f"{flag.option}={each}")
+    return words
+
+
+def _without_own_virtualenv(environment: Mapping[str, str]) -> dict[str, str]:
+    """pre-commit activates the virtualenv that it made for us, whose `pytest` would hide the project's."""
+    variables, prefix = dict(environment), Path(sys.prefix)
+    if variables.get("PRE_COMMIT") and prefix.name.startswith("py_env-"):
+        folders = variables.get("PATH", "").split(os.pathsep)
+        variables["PATH"] = os.pathsep.join(folder for folder in folders if Path(folder).parent != prefix)
+        variables.pop("VIRTUAL_ENV", None)
+    return variables
+
+
+def _say(text: str) -> None:
+    from pytest_codereview.reports.text import plain
+
+    print(plain(f"review: {text}"), flush=True)
