@@ -1,0 +1,1 @@
+from tests.pipeline.services import github, gitlab  # noqa: F401
