@@ -31,7 +31,9 @@ independent calls together, and none that you do not need.
 
 Report every real defect in your remit that this change causes, the small ones too; a later step filters. \
 That includes unchanged code that the change breaks, but not faults that were there before. One finding for \
-each defect. No praise, summary or matters of taste. Finding nothing is a good answer.
+each defect. Other lenses read this change too: leave a defect outside your remit to its owner, and do not \
+report its side effects in your own terms. No praise, summary or matters of taste. Finding nothing is a \
+good answer.
 
 Reply with one JSON object and no other text. Its keys are `findings`, a list, and `ruling`, which is null \
 unless the task asks for one. Each finding has:
