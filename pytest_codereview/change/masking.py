@@ -41,6 +41,16 @@ SUSPECTS = {
     for kind, pattern in {
         "JSON web token": r"eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{10,2000}",
         "Stripe test key": r"k_test_(?<=[sr]k_test_)(?P<value>[A-Za-z0-9]{20,255})",
+        "service token": r"(?:shp(?:at|ss|ca)_|hv[sb]\.|dapi|gsk_|xai-|sk-or-v1-|whsec_|ya29\."
+        r"|AGE-SECRET-KEY-)(?=[\w-]{0,40}\d)[\w-]{32,400}",
+        "Telegram token": r":(?P<value>AA(?<=\d{8}:AA)[\w-]{33})(?![\w-])",
+        "Discord webhook": r"\.com/api/webhooks/\d{10,25}/(?P<value>[\w-]{50,100})",
+        "signed URL": r"sig=(?<=[?&;]sig=)(?P<value>[\w%+/]{40,200})",
+        "Docker login": r'"auth": ?"(?P<value>[A-Za-z0-9+/]{24,4000}={0,2})"',
+        # Its header, in base64, as a kubeconfig or a Kubernetes secret holds it.
+        "encoded private key": r"LS0tLS1CRUdJTiB(?:SU0EgUFJJ|FQyBQUklW|QUklWQVRF|PUEVOU1NI)[\w+/]{40,}",
+        "token in a URL": r"://(?<=https://)(?P<value>[A-Za-z0-9]{36,200})@",
+        "password for curl": r"curl [^\n]{0,200}?(?:-u|--user) \S{1,100}?:(?P<value>[^\s\"'`]{8,200})",
         "password in a URL": r"://[^\s:/@\"'`]{0,100}:(?P<value>[^\s/,@\"'`]{6,200})@",
         HEADER: r"B(?:earer|asic) (?P<value>[\w.~+/-]{20,2000}={0,2})",
     }.items()
@@ -77,6 +87,8 @@ PLACEHOLDER = re.compile(
 WORDS = re.compile(
     r"[_/.*&@!-]*+(?:(?:[A-Z]?[a-z]++|[A-Z]++(?![a-z])|[A-Z]+(?=[A-Z]))[_.-]?\d{0,4}+[_/.:-]*+)++"
 )
+WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+SPEAKABLE = re.compile(r"(?i:(?=.*[aeiouy]).{3,})|A[st]|By|Db|I[dfns]|O[fnr]|To|Up|is|on|to")
 DIGITS_IN_A_WORD = re.compile(r"\d[A-Za-z]")
 # Ciphers put many digits in names, as in `ed25519.Ed25519PrivateKey`.
 REFERENCE = re.compile(
@@ -149,8 +161,17 @@ def _suspects(text: str) -> Iterator[Secret]:
             yield Secret(kind, *match.span(group), certain=False)
 
 
+def _is_jumbled(value: str) -> bool:
+    """Random letters change case every few steps, and the words of a name do not."""
+    if len(value) < 12 or not (value.isalnum() and value.isascii()):
+        return False
+    words = WORD.findall(value)
+    unspeakable = [word for word in words if not SPEAKABLE.fullmatch(word)]
+    return len(unspeakable) >= max(3, len(words) / 2) and len("".join(words)) > len(value) / 2
+
+
 def _is_a_name(value: str) -> bool:
-    if not WORDS.fullmatch(value) or len(DIGITS_IN_A_WORD.findall(value)) > 1:
+    if not WORDS.fullmatch(value) or len(DIGITS_IN_A_WORD.findall(value)) > 1 or _is_jumbled(value):
         return False
     return len(value) < 16 or not 0.3 < sum(map(str.isupper, value)) / len(value) < 0.7
 
@@ -166,6 +187,9 @@ def _assignments(text: str) -> Iterator[Secret]:
         is_setting = sign == "=" and name.isupper()
         is_literal = is_setting or (group == "value" and sign.strip() not in ("", ","))
         is_password = bool(re.search("assw|_pass|pwd", name, re.IGNORECASE))
+        # As in `fail("bad API key", status=401)` and `["/token", "/v1/users/**"]`.
+        if sign == ", " and (group == "bare" or re.match("/[a-z]+/", value)):
+            continue
         if group == "bare" and not is_setting and REFERENCE.fullmatch(value):
             continue
         if _looks_generated(value, is_literal=is_literal, is_password=is_password):
@@ -176,6 +200,8 @@ def _looks_generated(value: str, *, is_literal: bool, is_password: bool) -> bool
     """Tell a credential from the names, paths and templates that ordinary code assigns."""
     if not value.isascii() or "==" in value.rstrip("="):
         return False
+    if _is_jumbled(value):
+        return True
     if not any(map(str.isdigit, value)):
         if is_literal and is_password and re.fullmatch(r"[A-Za-z][A-Za-z!@#$&*]+[!@#$&*][A-Za-z]*", value):
             return True

@@ -56,6 +56,27 @@ def test_generated_values_are_masked_and_nothing_else_is(place):
         assert mask(place.format(value)) == place.format(MASK)
 
 
+@pytest.mark.parametrize(
+    ("place", "length"),
+    [
+        ("use('shp" + "at_{}')", 32),
+        ("use('hv" + "s.{}')", 90),
+        ("use('1234567890:" + "AA{}')", 33),
+        ("https://discord.com/api/" + "webhooks/123456789012345678/{}", 68),
+        ("https://store.invalid/a?sv=2020&" + "sig={}", 43),
+        ('"auth": "{}"', 40),
+        ("key-data: LS0tLS1CRUdJTiB" + "SU0EgUFJJ{}", 200),
+        ("https://{}@git.invalid/a", 40),
+        ("curl -s -u admin:{} https://host.invalid", 14),
+        ("mysql --password={}", 14),
+    ],
+)
+def test_less_common_shapes_are_masked_and_never_block(place, length):
+    value = noise(length, 1)
+    assert value not in mask(place.format(value))
+    assert [secret.certain for secret in find_secrets(place.format(value))] == [False]
+
+
 @pytest.mark.parametrize("value", ["Summer" + "2031", "s3cr3t" + "Passw0rd", "Tr0ub4" + "dor&3"])
 def test_passwords_that_people_choose_are_masked(value):
     for place in ('password = "{}"', "DB_PASSWORD={}", "password: {}"):
@@ -74,6 +95,10 @@ def test_passwords_that_people_choose_are_masked(value):
         'token_url = "https://host/oauth2/token"',
         'secret = "app.auth.v2"',
         "password: Base64Str",
+        "fail('Missing API key', status_code=401, model=name)",
+        'allow("/v1/refresh-token", "/console/v1/system/**")',
+        "token = getUserByIdOrNull",
+        "secret: toJSONString",
         "task-runner-" + "a" * 40,
         "postgres://user:{password}@host/db",
         "Bearer authentication-is-required-here",
