@@ -9,11 +9,12 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from pytest_codereview.change.edits import BadEdit, Edit, apply_edits
-from pytest_codereview.change.kinds import kind_of
+from pytest_codereview.change.kinds import is_program, kind_of
+from pytest_codereview.change.masking import MASK
 from pytest_codereview.change.model import Change
 from pytest_codereview.change.snapshot import Snapshot
 from pytest_codereview.computed.test_bite import PYTEST_SETTINGS
@@ -25,6 +26,7 @@ from pytest_codereview.sandbox import Sandbox
 from pytest_codereview.trial import Case, Overlay, Trial, run_trial
 
 SECONDS = 60
+SHORTEST_PRIVATE_LINE = 8
 HEADER = "# Save as "
 # Raised by the test's own lines, these show a mistake in the test.
 SLIPS = frozenset({"ImportError", "ModuleNotFoundError", "NameError", "UnboundLocalError", "SyntaxError"})
@@ -59,15 +61,25 @@ def run_proof(
     path = path_of(test)
     configured = {posixpath.dirname(name) or "." for name in filter(PYTEST_SETTINGS.search, snapshot.entries)}
     rootdir = next((str(above) for above in PurePosixPath(path).parents if str(above) in configured), ".")
+    keys = [name for name in snapshot.entries if not snapshot.may_send(name) and not is_program(name)]
     return run_trial(
         snapshot,
         [path.removeprefix(f"{rootdir}/")],
-        overlay={**(overlay or {}), path: test.encode(errors="replace")},
+        overlay={**(overlay or {}), **dict.fromkeys(keys), path: test.encode(errors="replace")},
         rootdir=rootdir,
         environment={**environment, "PYTHONHASHSEED": "0"},
         timeout=SECONDS,
         sandbox=sandbox,
     )
+
+
+def without_private_lines(output: str, snapshot: Snapshot) -> str:
+    """A traceback quotes whatever code it passes through, never-send files too."""
+    texts = (snapshot.text(path) or "" for path in snapshot.entries if not snapshot.may_send(path))
+    lines = {line.strip() for text in texts for line in text.split("\n")}
+    for line in sorted(lines, key=len, reverse=True):
+        output = output.replace(line, MASK) if len(line) >= SHORTEST_PRIVATE_LINE else output
+    return output
 
 
 def passes(cases: Sequence[Case]) -> bool:
@@ -177,7 +189,7 @@ class Experiment:
         )
         if trial.problem:
             raise ReviewError(trial.problem)
-        return trial
+        return replace(trial, output=without_private_lines(trial.output, self.change.head))
 
 
 def _said(case: Case) -> str:

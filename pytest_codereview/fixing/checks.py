@@ -22,7 +22,7 @@ from pytest_codereview.evidence.tool_output import one_line
 from pytest_codereview.fixing.job import Job
 from pytest_codereview.judgement.result import GateResult
 from pytest_codereview.sandbox import CODE_FOLDERS, Sandbox, open_sandbox
-from pytest_codereview.trial import Trial, copy_of, run_trial
+from pytest_codereview.trial import Copy, Trial, copy_of, run_trial
 
 TESTS = "tests"
 
@@ -99,7 +99,7 @@ class Checks:
         old, new = self._suite(before), self._suite(after)
         if new.problem and _passed(old):
             return f"the tests no longer run: {new.problem}"
-        known = {case.node_id for case in old.cases}
+        known = {case.node_id for case in old.cases if case.outcome != "skipped"}
         if added := [case for case in new.cases if case.failed and case.node_id not in known]:
             return f"it breaks {added[0].node_id}: {added[0].message}"
         # A skipped or uncollected test is lost too. Each is run again on both sides, in case it is flaky.
@@ -150,7 +150,10 @@ class Checks:
                     gate, root=copy.root, environment=environment, out=repository.scratch, wrap=wrap
                 ).result
 
-            return [run(gate) for gate in self._gates if gate.id in names]
+            results = [run(gate) for gate in self._gates if gate.id in names]
+            if not self._sandbox:
+                _check_stayed_in(copy)
+            return results
 
     def _open_sandbox(self) -> Sandbox:
         root, cwd = self._job.repository.root, self._job.setting.options.cwd
@@ -168,6 +171,16 @@ class Checks:
                 f"`fix` runs model-written code when it checks a patch. {error} "
                 "To run that code with all your rights, give --no-sandbox. --dry-run runs none."
             ) from None
+
+
+def _check_stayed_in(copy: Copy) -> None:
+    try:
+        copy.events()
+    except ReviewError as error:
+        raise ReviewError(
+            f"A gate may have checked your working tree and not the patch: {error}. "
+            "Use the sandbox, or leave that gate out with --skip-gate."
+        ) from None
 
 
 def _passed(trial: Trial) -> set[str]:

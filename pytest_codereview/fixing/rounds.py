@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pytest_codereview.change.masking import mask
 from pytest_codereview.change.model import Change
 from pytest_codereview.change.snapshot import decode
+from pytest_codereview.engine.proof_trials import without_private_lines
 from pytest_codereview.fixing.branch import Branch
 from pytest_codereview.fixing.checks import Checks
 from pytest_codereview.fixing.guard import Guard
@@ -168,11 +169,12 @@ class Rounds:
         self.change = self._job.between(self.change.base, patch.head)
 
     def _set_back(self, items: Sequence[Item], fate: str, reason: str, patch: Change | None = None) -> None:
-        headline = clip(one_line(mask(reason).partition("\n")[0]), 300)
+        reason = without_private_lines(mask(reason), self.change.head)
+        headline = clip(one_line(reason.partition("\n")[0]), 300)
         self._tell(f"  {fate}: {headline}")
         for item in items:
             item.note = f"the last patch was {fate}: {headline}"
-            setback = f"It was {fate}: {mask(reason)}\n{_diff(patch) if patch else ''}"
+            setback = f"It was {fate}: {reason}\n{_diff(patch) if patch else ''}"
             item.setbacks.append(clip(setback, LONGEST_SETBACK))
 
 

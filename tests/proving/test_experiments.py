@@ -18,14 +18,14 @@ REPAIR = (Edit(file="shop.py", old=shop.QUOTE, new="    return total / len(price
 GOOD = "assert shop.average([]) == 0"
 
 
-def show(repo, body, exception, *, repair=(), **variables):
+def show(repo, body, exception, *, repair=(), never_send=(), **variables):
     test = f"import pytest, shop\ndef test_it():\n{textwrap.indent(body, '    ')}\n"
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"} | variables
     return Experiment(
         finding=Finding(**shop.DEFECT),
         draft=Draft(test=test, exception=exception, explanation="", repair=repair),
         test=headed(test, "test_proof.py"),
-        change=repo.change(),
+        change=repo.change(never_send=never_send),
         environment=environment,
         sandbox=open_sandbox(repo.root, environment),
     ).run()
@@ -73,3 +73,15 @@ def test_an_editable_install_leads_to_the_copy_even_in_a_child_process(repo):
     showing = show(repo, body, "AssertionError", PYTHONPATH=str(repo.root / "src"))
 
     assert showing.proved and showing.reason.endswith("passes on the base"), showing
+
+
+def test_never_send_files_stay_out_of_what_the_model_is_shown(repo):
+    shop.flawed_change(
+        repo, {".env": "COLOUR=mauve\n", "vault.py": "def read():\n    return {}['k'] * 1234\n"}
+    )
+    body = "import os, vault\nprint(sorted(os.listdir()))\nvault.read()"
+
+    showing = show(repo, body, "AssertionError", never_send=["vault.py"])
+
+    assert "'vault.py'" in showing.output and "KeyError" in showing.output
+    assert "'.env'" not in showing.output and "1234" not in showing.output
