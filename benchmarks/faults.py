@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import conftest  # noqa: F401  (clears the model's variables)
-from tests.faults.oracle import KINDS
+from tests.faults.oracle import KINDS, NO_PYTEST
 from tests.faults.runs import DEADLINE, FAULTS, random_plan, run_series
 
 STEPS, AT_ONCE = 10, 3
@@ -56,8 +56,8 @@ def main():
         print(
             f"{row:24}", *(f"{n:15}" for n in (verdicts[row].total(), *(verdicts[row][v] for v in VERDICTS)))
         )
-    print(", ".join(f"{kind}: {broken[kind]}" for kind in KINDS))
-    return bool(broken)
+    print(", ".join(f"{kind}: {broken[kind]}" for kind in (*KINDS, NO_PYTEST)))
+    return any(broken[kind] for kind in KINDS)
 
 
 if __name__ == "__main__":

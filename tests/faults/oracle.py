@@ -14,6 +14,8 @@ VERDICTS = {
 }
 USAGE_ERROR, INTERRUPTED = 4, (2, 130, -signal.SIGINT)
 KINDS = ("false APPROVE", "hang", "orphan", "traceback", "disagreement", "wrong verdict", "litter")
+# pytest's own capturing fails when no folder at all takes a file. Counted, but no plugin can prevent it.
+NO_PYTEST = "pytest could not start"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +68,9 @@ def violations(seen, truth):
     approves = seen.status == 0 or any(verdict == "APPROVE" for verdict, _ in views.values())
     if approves and not truth.may_approve:
         yield "false APPROVE", str(truth)
+    if truth.lacks_room and seen.status == 1 and _is_pytests_own_crash(seen.output):
+        yield NO_PYTEST, "no temporary folder takes a file"
+        return
     for name, text in {"the terminal": seen.output, **seen.files}.items():
         if re.search(r"Traceback \(most recent|INTERNALERROR|Fatal Python error", text):
             yield "traceback", f"in {name}"
@@ -74,6 +79,11 @@ def violations(seen, truth):
         yield "wrong verdict", f"{seen.verdict}, not {expected}"
     if problem := _disagreement(seen, views, truth):
         yield "disagreement", f"{problem}: status {seen.status}, {views}"
+
+
+def _is_pytests_own_crash(output):
+    signs = ("start_global_capturing", "No usable temporary directory")
+    return all(sign in output for sign in signs) and "pytest_codereview" not in output
 
 
 def _disagreement(seen, views, truth):
