@@ -95,9 +95,19 @@ class Run:
         if change.files and (not setting.is_too_large or setting.depth == "ultra"):
             self._pack = gather_evidence(setting)
         self._seating = _seating(setting, self._pack)
+        self._seat_for_open_findings()
         self._sitting: Sitting | None = None
         self._computed: list[Seat] = []
         self._waves: dict[frozenset[str], list[Seat]] = defaultdict(list)
+
+    def _seat_for_open_findings(self) -> None:
+        """An edit that takes away a lens's reason to sit does not settle what it found."""
+        catalogue, choice = self._setting.catalogue, self._setting.config.lenses
+        for name in self._seating.skipped if self._pack and self._pack.passages else ():
+            lens = catalogue.lenses[name]
+            may_sit = lens.runner != "computed" and not left_out_reason(lens, catalogue, choice)
+            if may_sit and (trail := self._tracker.trail(name)) and trail.standing:
+                self._seating.seats[name] = Seat(lens=lens, scope=())
 
     def plan(self, selection: Selection) -> Announcement:
         setting = self._setting
@@ -171,7 +181,7 @@ class Run:
     def perform(self) -> Finished:
         self.measuring.start(self._out, self._send)
         sitting = self._sitting
-        hearing = sitting.open_hearing(self._standards, self._out, self._send) if sitting else None
+        hearing = sitting.open_hearing(self._standards, self._out, self._relay) if sitting else None
         waves = [
             spawn(partial(self._hear, sitting, hearing, awaited))
             for awaited in self._waves
@@ -187,6 +197,7 @@ class Run:
         updates = [check.result() for check in checks]
         findings = [finding for update in updates for finding in update.findings]
         if hearing:
+            hearing.dispatcher.restart_clock()
             findings = settle_contradictions(findings, hearing)
             if self._setting.options.prove:
                 from pytest_codereview.engine.proving import prove_findings
@@ -200,6 +211,14 @@ class Run:
         measured = (*readings.analysis.sections, readings.coverage.section) if self._pack else ()
         evidence = (*(self._pack.sections if self._pack else ()), *measured)
         return Finished(tuple(findings), evidence, tuple(self._notices))
+
+    def _relay(self, message: FromEngine) -> None:
+        """What has been upheld is tracked at once, in case its lens never finishes."""
+        if isinstance(message, LensUpdate) and (
+            upheld := [f for f in message.findings if f.is_open and f.ruling]
+        ):
+            self._tracker.track(message.result.id, upheld, finished=False)
+        self._send(message)
 
     def _compute(self, lens: Lens) -> LensUpdate:
         readings = self.measuring.wait_for(self.measuring.awaited(lens.needs))
@@ -230,8 +249,8 @@ class Run:
     def _finish(self, lens: Lens, work: Callable[[], LensUpdate]) -> LensUpdate:
         try:
             update = work()
-            if update.result.finished:
-                findings, resolved = self._tracker.track(lens.id, update.findings)
+            if (finished := update.result.finished) or update.findings:
+                findings, resolved = self._tracker.track(lens.id, update.findings, finished=finished)
                 update = LensUpdate(update.result, tuple(findings), tuple(resolved))
         except Exception as error:
             update = LensUpdate(_result(lens, "error", mask(explain_fault(error))))

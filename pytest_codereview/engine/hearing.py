@@ -40,7 +40,7 @@ class Docket:
     memory: Memory
     rechecks: list[Future[None]] = field(default_factory=list)
     refutations: list[Future[None]] = field(default_factory=list)
-    recalled: list[Allegation] = field(default_factory=list)
+    recalled: list[Allegation] = field(default_factory=list)  # and not yet reported again
     errors: list[str] = field(default_factory=list)
     started: float = field(default_factory=time.monotonic)
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -69,8 +69,9 @@ class Hearing:
         self.dispatcher.restart_clock()
         dockets = {memory: Docket(memory, recalled=list(memory.allegations)) for memory in memories}
         for docket in dockets.values():
-            docket.rechecks = self._dispute(docket, docket.recalled)
-            self._report_early(docket)
+            with docket.lock:
+                docket.rechecks = self._dispute(docket, docket.recalled)
+                self._report_early(docket)
         running = defaultdict(list)
         for cell in cells:
             future = spawn(partial(self._examine, cell, dockets))
@@ -138,9 +139,12 @@ class Hearing:
             recheck.result()
         with docket.lock:
             memory, admitted = docket.memory, []
-            for finding in findings:
+            # Each recalled finding answers for one report, so a second defect in its lines still counts.
+            for finding in sorted(findings, key=lambda f: not _resembling(f, docket.recalled)):
                 earlier = [each for each in docket.recalled if each.finding.id == finding.id]
-                if any(self._already_covers(each, finding) for each in earlier):
+                covering = [each for each in earlier if self._already_covers(each, finding)]
+                if covering:
+                    docket.recalled.remove((_resembling(finding, covering) or covering)[0])
                     continue
                 superseded = [each for each in earlier if not self._stands_as_serious(each)]
                 memory.allegations = [each for each in memory.allegations if each not in superseded]
@@ -179,6 +183,15 @@ class Hearing:
     def _refute(
         self, docket: Docket, allegation: Allegation, twins: list[tuple[Allegation, Future[None]]]
     ) -> None:
+        self._rule_on(docket, allegation, twins)
+        if allegation.ruling:
+            with docket.lock:
+                docket.memory.save()
+                self._report_early(docket)
+
+    def _rule_on(
+        self, docket: Docket, allegation: Allegation, twins: list[tuple[Allegation, Future[None]]]
+    ) -> None:
         finding = self._screened(allegation.finding)
         for twin, its_refutation in twins:
             its_refutation.result()
@@ -213,8 +226,6 @@ class Hearing:
             future.result()
         for future in docket.refutations:
             future.result()
-        if cells or docket.rechecks:
-            docket.memory.save()
         update = self._update(docket, min(docket.errors, default=None))
         return replace(update, result=replace(update.result, replayed=not cells and not docket.rechecks))
 
@@ -242,3 +253,7 @@ class Hearing:
         except OSError as error:
             return f"no file ({error.strerror})"
         return "logs/reply-*.txt"
+
+
+def _resembling(finding: Finding, allegations: Sequence[Allegation]) -> list[Allegation]:
+    return [each for each in allegations if same_defect(each.finding, finding)]

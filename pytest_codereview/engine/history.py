@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from pytest_codereview.change.model import Change
@@ -28,6 +29,12 @@ class Trail:
     paths: tuple[str, ...]
     findings: tuple[Tracked, ...] = ()
 
+    @property
+    def standing(self) -> list[Finding]:
+        """The serious findings of a model that are still open."""
+        findings = (tracked.finding for tracked in self.findings)
+        return [finding for finding in findings if finding.history != "resolved" and _was_disputed(finding)]
+
 
 @dataclass(frozen=True)
 class FirstSeen:
@@ -44,34 +51,51 @@ class Tracker:
     def trail(self, lens: str) -> Trail | None:
         """None when the branch's name has been reused for other work."""
         trail = self._store.get(Trail, [self._key(lens)]).get(self._key(lens))
-        is_this_work = trail and (
-            trail.base == self._change.subject.base
-            or any(path in self._change.by_path for path in trail.paths)
-        )
+        paths = {path for file in self._change.files for path in (file.path, file.old_path)}
+        is_this_work = trail and (trail.base == self._change.subject.base or paths.intersection(trail.paths))
         return trail if is_this_work else None
 
-    def track(self, lens: str, findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
-        """The findings with their history, and those resolved. A re-run of the same code changes neither."""
-        tree, trail = self._change.subject.tree, self.trail(lens)
-        before = {tracked.finding.id: tracked for tracked in trail.findings} if trail else {}
+    def track(
+        self, lens: str, findings: Sequence[Finding], *, finished: bool
+    ) -> tuple[list[Finding], list[Finding]]:
+        """The findings with their history, and those resolved. A re-run of the same code changes neither.
+
+        A lens that has not finished can add to its trail, but resolves nothing.
+        """
+        subject, trail = self._change.subject, self.trail(lens)
+        tree, before = subject.tree, trail.findings if trail else ()
+        known = {name: tracked for tracked in reversed(before) for name in _names(tracked.finding)}
 
         def history_of(finding: Finding) -> History:
-            if (earlier := before.get(finding.id)) is None:
+            if (earlier := next((known[name] for name in _names(finding) if name in known), None)) is None:
                 return "new"
             if earlier.finding.history == "resolved":
                 return "regressed"
             return earlier.finding.history if earlier.tree == tree else "recurring"
 
         labelled = [replace(f, history=history_of(f)) if f.is_open else f for f in findings]
-        after = {f.id: Tracked(finding=f, tree=tree) for f in labelled if f.is_open}
-        not_fixed = {finding.id for finding in findings if finding.disposition != "refuted"}
-        for identifier, earlier in before.items():
-            is_fixed_now = earlier.finding.history != "resolved" and identifier not in not_fixed
-            fixed = Tracked(finding=replace(earlier.finding, history="resolved"), tree=tree)
-            after.setdefault(identifier, fixed if is_fixed_now else earlier)
+        unrefuted = defaultdict(list)
+        for finding in findings:
+            for name in _names(finding) if finding.disposition != "refuted" else ():
+                unrefuted[name].append(finding)
+        after = [Tracked(finding=finding, tree=tree) for finding in labelled if finding.is_open]
+        for earlier in before:
+            now = [finding for name in _names(earlier.finding) for finding in unrefuted[name]]
+            itself = [finding for finding in now if wording(finding) == wording(earlier.finding)]
+            if any(finding.is_open for finding in (now if finished else itself)):
+                continue
+            if itself or not finished or earlier.finding.history == "resolved":
+                after.append(earlier)
+            elif not now:
+                after.append(Tracked(finding=replace(earlier.finding, history="resolved"), tree=tree))
+        after.sort(
+            key=lambda tracked: (tracked.finding.history == "resolved", not tracked.finding.is_serious)
+        )
         paths = tuple(file.path for file in self._change.files[:MOST_REMEMBERED])
-        kept = tuple(after.values())[:MOST_REMEMBERED]
-        updated = Trail(base=self._change.subject.base, paths=paths, findings=kept)
+        kept = tuple(after[:MOST_REMEMBERED])
+        # The base says that a first review has been had.
+        base = subject.base if finished else trail.base if trail else ""
+        updated = Trail(base=base, paths=paths, findings=kept)
         if updated != trail:
             self._store.update(Trail, [self._key(lens)], lambda *_: updated)
             severities = {_severity_key(f.id): FirstSeen(f.severity) for f in labelled if f.is_open}
@@ -86,6 +110,26 @@ class Tracker:
 
     def _key(self, lens: str) -> str:
         return digest("trail", self._lineage, lens)
+
+
+def wording(finding: Finding) -> Hashable:
+    """Tells apart two defects in one line, and stays the same when the code moves to another file."""
+    return (
+        finding.title,
+        finding.claim,
+        finding.severity,
+        finding.confidence,
+        "".join(finding.excerpt.split()),
+    )
+
+
+def _names(finding: Finding) -> list[Hashable]:
+    return [finding.id, wording(finding)] if _was_disputed(finding) else [finding.id]
+
+
+def _was_disputed(finding: Finding) -> bool:
+    """False for minors, and for what a tool or a computed lens reported."""
+    return finding.ruling is not None or finding.disposition == "unverified"
 
 
 def _severity_key(identifier: str) -> str:

@@ -15,7 +15,7 @@ from pytest_codereview.council.sources import Sources
 from pytest_codereview.council.tools import Read, Toolbox
 from pytest_codereview.digests import digest
 from pytest_codereview.engine.depth import DEPTHS
-from pytest_codereview.engine.history import Trail
+from pytest_codereview.engine.history import Trail, wording
 from pytest_codereview.engine.moorings import Moorings
 from pytest_codereview.engine.store import Store
 from pytest_codereview.evidence.passages import Passage
@@ -43,6 +43,7 @@ class Remembered:
     basis: str
     ruling: Ruling | None = None
     reads: tuple[Read, ...] = ()
+    dormant: bool = False  # its quoted code is gone, and the lens has been told; a revert wakes it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,8 +102,11 @@ class Memory:
         self._records = {passage: stored[key] for passage, key in self._keys.items() if key in stored}
         self._written = {_identity(r.finding) for record in stored.values() for r in record.findings}
         self._hosts = {passage for passage, record in self._records.items() if record.findings}
+        # A pass must not outlive what it found, or it would be replayed as a clean one.
+        self._void: set[Passage] = set()
+        self._adrift: dict[Passage, list[Remembered]] = defaultdict(list)
         if archive.fresh:
-            self._records, trail = {}, None
+            self._void, self._records, trail = set(self._records), {}, None
 
         self.allegations: list[Allegation] = []
         self.edited: list[Finding] = []  # open findings whose quoted code is gone
@@ -111,7 +115,7 @@ class Memory:
             trail and trail.base == archive.sources.change.subject.base
         )
         self._recall_findings(pending)
-        self._carry_over(trail)
+        self._carry_over(trail.standing if trail else (), pending)
         self.pending = [passage for passage in archive.moorings.keys if passage in pending]
 
     def _unread(self) -> set[Passage]:
@@ -147,13 +151,16 @@ class Memory:
                 stood = stored.finding.disposition == "kept" and finding.is_serious
                 stood = stood and (stored.ruling is None or stored.ruling.outcome in ("upheld", "undecided"))
                 if finding.disposition != stored.finding.disposition:
-                    if stood:
+                    self._adrift[host].append(stored)
+                    if stood and not stored.dormant:
                         self.edited.append(stored.finding)
                         pending.add(host)
                 elif allegation := self._unchanged(stored, finding, host):
                     self.allegations.append(allegation)
                 elif stood or host not in pending:
                     self.allegations.append(Allegation(finding=finding, host=host, rechecking=True))
+                else:
+                    self._void.add(host)
 
     def _unchanged(self, stored: Remembered, finding: Finding, host: Passage) -> Allegation | None:
         sources = self._archive.sources
@@ -164,26 +171,24 @@ class Memory:
             return None
         return Allegation(finding=finding, host=host, ruling=ruling, reads=set(stored.reads))
 
-    def _carry_over(self, trail: Trail | None) -> None:
+    def _carry_over(self, standing: Sequence[Finding], pending: set[Passage]) -> None:
         """An open finding outlives an edit to its passage: it is rechecked, not rolled again."""
-        sources, moorings = self._archive.sources, self._archive.moorings
-        known = {finding.id for finding in (*self.edited, *(each.finding for each in self.allegations))}
-        for earlier in (tracked.finding for tracked in (trail.findings if trail else ())):
-            if earlier.history == "resolved" or not earlier.is_serious or earlier.id in known:
+        moorings = self._archive.moorings
+        known = {(f.id, wording(f)) for f in (*self.edited, *(each.finding for each in self.allegations))}
+        for earlier in standing:
+            if (earlier.id, wording(earlier)) in known:
                 continue
-            bare = replace(earlier, disposition="kept", reason="", ruling=None, labels=(), history="new")
-            finding = sources.located(bare, prefer=earlier.side)
-            source = sources.file(finding.file)
-            is_changed = source and source.touches(finding.side, finding.line, finding.end_line)
-            if finding.disposition != "kept" or not (finding.symbol == earlier.symbol or is_changed):
+            if (finding := moorings.followed(earlier)) is None:
                 self.edited.append(earlier)
-            elif finding.id not in known:
-                host = moorings.host(finding, self.seat.scope)
+                # The edit may have taken those lines out of the lens's scope.
+                pending.update(p for p in moorings.at_place_of(earlier) if not self._valid_passes(p))
+            elif (finding.id, wording(finding)) not in known:
+                host = moorings.host(finding, self.seat.scope or list(moorings.keys))
                 self.allegations.append(Allegation(finding=finding, host=host, rechecking=True))
 
     def _basis(self, finding: Finding, host: Passage) -> str:
-        brief = self.seat.lens.brief
-        return digest(brief, sorted(self._statements), self._archive.moorings.basis(finding, host))
+        lens = self.seat.lens
+        return digest(lens.brief, sorted(self._statements), self._archive.moorings.basis(finding, host, lens))
 
     def save(
         self, read: Collection[Passage] = (), depth: Depth = "light", reads: Collection[Read] = ()
@@ -202,6 +207,8 @@ class Memory:
             findings[each.host].append(remembered)
             self._written.add(_identity(each.finding))
         self._hosts |= set(findings)
+        for passage in self._adrift.keys() & read:
+            self._adrift[passage] = [replace(each, dormant=True) for each in self._adrift[passage]]
         template = Pass(
             conditions="",
             depth=depth,
@@ -218,14 +225,15 @@ class Memory:
             passage, current = passages[key], current or Record()
             # Findings that we have never seen are another run's, made at the same time.
             theirs = [each for each in current.findings if _identity(each.finding) not in self._written]
-            earlier = () if archive.fresh and passage in passes else current.passes
+            earlier = () if passage in self._void else current.passes
             return Record(
                 passes=(*passes.get(passage, ()), *earlier)[:MOST_PASSES],
-                findings=(*findings.get(passage, ()), *theirs),
+                findings=(*findings.get(passage, ()), *self._adrift.get(passage, ()), *theirs),
             )
 
         if passages:
             archive.store.update(Record, passages, merged)
+        self._void.difference_update(passages.values())
 
 
 def _identity(finding: Finding) -> tuple[str, str, str]:

@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pytest_codereview.change.model import FileChange
+from pytest_codereview.council.catalogue import Lens
 from pytest_codereview.council.sources import Sources
 from pytest_codereview.digests import digest
 from pytest_codereview.evidence.pack import Pack
@@ -40,14 +42,20 @@ class Moorings:
         covering = [p for p in in_file if p.covers(finding.side, finding.line, finding.end_line)]
         return (covering or self._named_by(_text(finding)) or in_file or among)[0]
 
-    def basis(self, finding: Finding, host: Passage) -> str:
-        """Changes when the finding's code does, or code that either of them names."""
-        related = self._named_by("\n".join((_text(finding), *(row.text for row in host.rows))))
+    def basis(self, finding: Finding, host: Passage, lens: Lens | None = None) -> str:
+        """Changes when the finding's code does, or code, files or documents that could answer it."""
+        said = f"{_text(finding)}\n{finding.suggestion}"
+        related = self._named_by("\n".join((said, *(row.text for row in host.rows))))
+        for path, passages in self._in_file.items():
+            is_named = path != finding.file and path.rpartition("/")[2] in said
+            if is_named or (lens and _may_supply(passages[0].file, lens)):
+                related += passages
         around: list[str] = []
         if host.file.path != finding.file or not host.covers(finding.side, finding.line, finding.end_line):
             first = max(0, finding.line - SURROUNDING_LINES)
             around = self._sources.lines_of(finding)[first : finding.end_line + SURROUNDING_LINES]
-        return digest(host.key, self._pack.evidence_key(host), sorted(p.key for p in related), around)
+        evidence = self._pack.evidence_key(host), self._pack.context_key
+        return digest(host.key, evidence, sorted({passage.key for passage in related}), around)
 
     def offset(self, finding: Finding, host: Passage) -> int:
         return finding.line - _first_line(finding, host)
@@ -57,11 +65,42 @@ class Moorings:
         if finding.disposition != "kept":
             return finding
         moved = replace(finding, line=_first_line(finding, host) + offset)
-        return self._sources.located(moved, prefer=finding.side)
+        return self._located(moved)
+
+    def followed(self, earlier: Finding) -> Finding | None:
+        """A finding whose passage has changed, wherever its quoted lines stand now."""
+        bare = replace(earlier, disposition="kept", reason="", ruling=None, labels=(), history="new")
+        renamed = [file.path for file in self._sources.change.files if file.old_path == earlier.file]
+        for path in dict.fromkeys((*renamed, earlier.file)):
+            finding = self._located(replace(bare, file=path))
+            source = self._sources.file(path)
+            is_changed = source and source.touches(finding.side, finding.line, finding.end_line)
+            if finding.disposition == "kept" and (finding.symbol == earlier.symbol or is_changed):
+                return finding
+        if any(row.mark == "+" for passage in self.at_place_of(earlier) for row in passage.rows):
+            return None  # edited where it stood, so the same lines elsewhere are not it
+        opening = earlier.excerpt.strip().partition("\n")[0].strip()
+        paths = dict.fromkeys(passage.file.path for passage in self.keys if opening in passage.changed_text)
+        moved = (self._located(replace(bare, file=path)) for path in paths)
+        return next((f for f in moved if f.disposition == "kept" and f.symbol == earlier.symbol), None)
+
+    def at_place_of(self, finding: Finding) -> list[Passage]:
+        return [passage for passage in self.in_file(finding.file) if passage.symbol == finding.symbol]
+
+    def _located(self, finding: Finding) -> Finding:
+        located = self._sources.located(finding, prefer=finding.side)
+        # On the other side, a harmful line has been removed, or a harmful removal undone.
+        return located if located.side == finding.side else replace(finding, disposition="unanchored")
 
     def _named_by(self, text: str) -> list[Passage]:
         names = dict.fromkeys(re.findall(r"[^\W\d]\w*", text))
         return list(dict.fromkeys(passage for name in names for passage in self._defining.get(name, ())))
+
+
+def _may_supply(file: FileChange, lens: Lens) -> bool:
+    """What these lenses miss, be it a test or a promised feature, may be added under any name."""
+    judges_promises = "intent" in lens.needs or any("specs" in condition.context for condition in lens.when)
+    return judges_promises or ("coverage" in lens.needs and file.kind == "test")
 
 
 def _text(finding: Finding) -> str:
