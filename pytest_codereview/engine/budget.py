@@ -76,7 +76,8 @@ class Budget:
 
     def affords(self, estimate: Usage) -> bool:
         amount = estimate.cost_usd or 0 if self.limit.in_dollars else estimate.tokens
-        return amount <= self._caps[FINDING]
+        # With the margin that requests reserve, or the last of them would be turned away.
+        return amount * TOKENIZER_MARGIN <= self._caps[FINDING]
 
     def reserve(self, request: Request, lenses: Sequence[str]) -> Reservation:
         """`lenses` is empty for a refutation. Waits while requests in flight may yet leave room."""
@@ -119,9 +120,11 @@ class Budget:
         return None
 
     def _worst_case(self, request: Request, lenses: Sequence[str]) -> dict[str, float]:
+        later = [request.task, *(text for turn in request.turns for text in turn.tool_results.values())]
         usage = Usage(
-            cache_write_tokens=round(request.prefix_tokens * TOKENIZER_MARGIN),
-            input_tokens=round((request.input_tokens - request.prefix_tokens) * TOKENIZER_MARGIN),
+            cache_write_tokens=round(request.prefix_tokens * TOKENIZER_MARGIN) + _wide(request.shared),
+            input_tokens=round((request.input_tokens - request.prefix_tokens) * TOKENIZER_MARGIN)
+            + sum(map(_wide, later)),
             output_tokens=request.max_tokens,
         )
         return self._charges(usage, request.model, lenses)
@@ -140,3 +143,8 @@ class Budget:
             return usage.tokens
         # Where the backend could only estimate tokens, the estimate is priced.
         return priced(replace(usage, cost_usd=0.0), model, self._prices).cost_usd or 0.0
+
+
+def _wide(text: str) -> int:
+    """The further tokens of text outside ASCII, where one character is often a whole token."""
+    return (len(text.encode(errors="replace")) - len(text)) // 2

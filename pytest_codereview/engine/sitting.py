@@ -76,7 +76,7 @@ class Sitting:
         self.budget = Budget(limit, setting.config.prices, len(working))
         self.estimate = self._estimate()
         while setting.depth == "auto" and self.depth != "light" and not self.budget.affords(self.estimate):
-            self.depth_reason += f"; stepped down from {self.depth}, whose estimate exceeds the budget"
+            self.depth_reason += f"; stepped down from {self.depth}, which may not fit the budget"
             self.depth = DEPTHS[DEPTHS.index(self.depth) - 1]
             self.estimate = self._estimate()
 

@@ -66,6 +66,17 @@ def test_a_large_change_is_split_with_nothing_cut_and_the_estimate_holds(repo, a
     assert api.most_at_once <= 2
 
 
+def test_a_change_that_a_hosts_diff_api_refuses_is_read_whole_and_its_lockfile_takes_no_room(repo):
+    repo.branch(
+        {"README.md": "A shop."},
+        {f"m{n}.py": constants(1) for n in range(301)} | {"uv.lock": constants(20_001)},
+    )
+
+    files = repo.change().files
+
+    assert (len(files), sum(file.reviewable_lines for file in files)) == (302, 301)
+
+
 def test_too_large_asks_no_model_but_still_finds_secrets_and_ultra_reads_it(repo, api, review):
     token = "ghp_" + "aB3dE5fG7" * 4
     files = {"api/a.py": f'TOKEN = "{token}"\n' + constants(9), "web/b.py": constants(9, 50)}
@@ -141,6 +152,15 @@ def test_parallel_work_cannot_overshoot_and_refutation_keeps_a_reserve():
     assert 100_000 < spent["a"] <= 300_000 / 4 * 1.5
     assert 220_000 < sum(spent.values()) <= 240_000
     assert budget.reserve(request, []).request == request
+
+
+def test_the_budget_allows_for_text_that_takes_more_tokens():
+    budget = Budget(Limit(50_000, in_dollars=False), {}, lenses=1)
+
+    assert [budget.affords(Usage(input_tokens=tokens)) for tokens in (25_000, 39_000)] == [True, False]
+    budget.settle(budget.reserve(request_for("any", "x" * 45_000, "task"), ["a"]), Usage())
+    with pytest.raises(BackendError, match="--review-budget"):
+        budget.reserve(request_for("any", "\N{CJK UNIFIED IDEOGRAPH-4FA1}" * 45_000, "task"), ["a"])
 
 
 def test_budgets_as_people_type_them():
