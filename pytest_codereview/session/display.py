@@ -88,8 +88,14 @@ class Display:
                 self._set_aside[category] = reports
                 stats[category] = [report for report in reports if not hasattr(report, "review_status")]
         yield
-        if self._ending:
-            result, closing_lines = self._ending
+        self._show_ending()
+
+    def pytest_unconfigure(self) -> None:
+        self._show_ending()  # --no-summary, and a status of pytest.exit's own, skip the summary
+
+    def _show_ending(self) -> None:
+        if self._ending and self._terminal:
+            (result, closing_lines), self._ending = self._ending, None
             self._terminal.write_sep("=", "code review", bold=True)
             for line in summary(result, width=_width()):
                 self._terminal.write_line(line.text, **line.style)

@@ -44,6 +44,7 @@ NOT_REPORTED = "The reports could not all be written. Put that right and run aga
 INTERRUPTED = "The run was interrupted. Run it again: finished work is kept."
 STOPPED_EARLY = "The run stopped at an earlier failure. Fix that and run again: finished work is kept."
 ENGINE_DIED = "The review's engine ended unexpectedly. Run again; if it persists, see logs/engine.log."
+LISTINGS = ("showfixtures", "show_fixtures_per_test", "cacheshow")
 
 T = TypeVar("T")
 
@@ -89,7 +90,7 @@ class ReviewSession:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         options = self._options
-        if any(self._config.getoption(name, False) for name in ("showfixtures", "show_fixtures_per_test")):
+        if any(self._config.getoption(name, False) for name in LISTINGS):
             return
         try:
             self._root = find_root(options.cwd, options.environment)

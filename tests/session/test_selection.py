@@ -57,10 +57,11 @@ def test_a_selection_with_no_lens_or_gate_is_incomplete(repo, api, review):
 def test_leaving_out_the_tests_can_still_approve(repo, api, review):
     shop.flawed_change(repo, {"test_shop.py": "def test_fails(): assert False"})
 
-    outcome = review("-m", "review")
+    outcome = review("-m", "review", "--no-summary")
 
     assert (outcome.status, outcome.verdict) == (0, "APPROVE"), outcome
-    assert "no tests ran" in outcome.report
+    assert "no tests ran" in outcome.report and outcome.output.count("Verdict: APPROVE") == 1
+    assert review("--cache-show").status == 0
 
 
 @pytest.mark.parametrize("option", ["--collect-only", "--setup-plan"])
