@@ -93,6 +93,10 @@ def load_yaml(text: str, name: str, *, first_line: int = 1) -> object:
         raise ReviewError(f"{name}, line {line + first_line}: {error.problem}.{hint}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise ReviewError(f"{name} is not valid YAML: {error}") from None
+    except (LookupError, AttributeError, TypeError):  # PyYAML trusts a tag to fit its value
+        raise ReviewError(
+            f"{name} has a tag, such as !!bool, that does not fit its value. Remove it."
+        ) from None
 
 
 def _check_extent(text: str, name: str) -> None:

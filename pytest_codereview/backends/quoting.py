@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
+from pytest_codereview.change.masking import mask
 from pytest_codereview.processes import CREDENTIAL_VARIABLES
 
 MAX_CHARACTERS = 400
@@ -23,7 +24,7 @@ def quoted(text: str, environment: Mapping[str, str], secrets: Iterable[str] = (
     words = {word for value in values for word in value.split() if len(word) >= SHORTEST_CREDENTIAL}
     for word in sorted(words, key=len, reverse=True):
         text = text.replace(word, "[hidden]")
-    line = " ".join(URL_USER.sub("", text).split()).rstrip(".")
+    line = " ".join(mask(URL_USER.sub("", text)).split()).rstrip(".")
     if len(line) > MAX_CHARACTERS:
         line = f"{line[: MAX_CHARACTERS // 2]} ... {line[-MAX_CHARACTERS // 2 :]}"
     return "".join(filter(str.isprintable, line))

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from pytest_codereview.change.git import split_paths
 from pytest_codereview.change.model import FileChange, Hunk
+from pytest_codereview.change.names import masked_paths
 from pytest_codereview.change.notebooks import is_notebook, unnumbered
 from pytest_codereview.change.snapshot import Entry, Snapshot, split_lines
 
@@ -24,7 +24,7 @@ Blobs = tuple[str, str]
 
 def changed_files(base: Snapshot, head: Snapshot, paths: Sequence[str] = ()) -> list[FileChange]:
     trees = (base.tree, head.tree, "--", *(f":(literal){path}" for path in paths))
-    files = list(_records(split_paths(head.repository.run(*DIFF, "--raw", "-z", *trees))))
+    files = list(_records(masked_paths(head.repository.run(*DIFF, "--raw", "-z", *trees))))
 
     def patch(*flags: str) -> dict[Blobs, list[Hunk]]:
         return _parse_patch(head.repository.run(*DIFF, *PATCH, *flags, *trees))

@@ -11,9 +11,10 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Protocol
 
-from pytest_codereview.change.git import Repository, split_paths
+from pytest_codereview.change.git import Repository
 from pytest_codereview.change.globs import Globs
 from pytest_codereview.change.masking import mask
+from pytest_codereview.change.names import masked_name, masked_paths
 from pytest_codereview.change.notebooks import cell_sources, is_notebook
 from pytest_codereview.errors import ReviewError
 
@@ -68,7 +69,7 @@ class Snapshot:
     @cached_property
     def entries(self) -> dict[str, Entry]:
         records = (
-            row.split("\t", 1) for row in split_paths(self.repository.run("ls-tree", "-rz", self.tree))
+            row.split("\t", 1) for row in masked_paths(self.repository.run("ls-tree", "-rz", self.tree))
         )
         return {path: Entry(about[:6], about.rpartition(" ")[2]) for about, path in records}
 
@@ -126,6 +127,7 @@ class Snapshot:
             timeout=timeout,
         )
         matches, position, may_send = [], 0, lru_cache(maxsize=None)(self.may_send)
+        known_as = lru_cache(maxsize=None)(masked_name)
         while position < len(output):
             path_end = output.index(b"\0", position)
             number_end = output.index(b"\0", path_end + 1)
@@ -133,7 +135,7 @@ class Snapshot:
             path = os.fsdecode(output[position + len(self.tree) + 1 : path_end])
             if may_send(path) and not is_notebook(path):
                 text = decode(output[number_end + 1 : text_end]).removesuffix("\r")
-                matches.append(Match(path, int(output[path_end + 1 : number_end]), text))
+                matches.append(Match(known_as(path), int(output[path_end + 1 : number_end]), text))
             position = text_end + 1
         return matches
 

@@ -14,6 +14,7 @@ from pytest_codereview.change.git import Repository
 from pytest_codereview.change.kinds import is_program, kind_of
 from pytest_codereview.change.masking import mask
 from pytest_codereview.change.model import Change
+from pytest_codereview.change.names import masked_name
 from pytest_codereview.change.snapshot import Snapshot
 from pytest_codereview.change.working_tree import split_untracked, staged_tree, working_tree
 from pytest_codereview.errors import ReviewError
@@ -92,7 +93,7 @@ def freeze(repository: Repository, target: Target, options: Options, exclusions:
         head=target.head,
         commit=_known_commit(repository, target) if tree == tip_tree else None,
         tree=tree,
-        branch=target.build.branch or _branch(repository, target),
+        branch=masked_name(target.build.branch or _branch(repository, target) or "") or None,
         pull_request=target.build.pull_request,
         dirty=dirty,
     )
@@ -102,7 +103,7 @@ def freeze(repository: Repository, target: Target, options: Options, exclusions:
         base=base,
         head=head,
         files=files,
-        untracked=tuple(path for path in left_out if not paths or _is_under(path, paths)),
+        untracked=tuple(masked_name(path) for path in left_out if not paths or _is_under(path, paths)),
         whole_files=bool(paths),
         commits=() if paths else _commit_messages(repository, target),
         description=mask(options.intent or target.build.description).strip(),

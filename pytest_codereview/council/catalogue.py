@@ -33,7 +33,7 @@ def _regex(pattern: str) -> str:
         raise ValueError("in double quotes, \\b is a backspace; put the pattern in single quotes")
     try:
         compile_pattern(pattern)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"'{pattern}' is not a regular expression: {error}") from None
     return pattern
 

@@ -6,13 +6,13 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from pytest_codereview.change.masking import MASK
+from pytest_codereview.change.masking import MASK, mask
 from pytest_codereview.judgement.adjudication import THIN_EVIDENCE
 from pytest_codereview.judgement.finding import Finding, Ruling
 
 LONGEST_INTENT = 8_000
 # `List<Task>` is ordinary code, so only spellings that could pass for one of our blocks are changed.
-BLOCK_OPENER = re.compile(r"<(?=\s*/?\s*(?:task\b|(?i:task\s+kind|change-data))|(?i:/task\b))")
+BLOCK_OPENER = re.compile(r"<(?=\s*+/?\s*+(?:task\b|(?i:task\s+kind|change-data))|(?i:/task\b))")
 INERT_OPENER = "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}"
 
 SYSTEM = f"""\
@@ -83,7 +83,7 @@ def inert(text: str) -> str:
 
 def as_written(quoted: str) -> str:
     """Undo `inert` in code that a model quotes back."""
-    return re.sub(f"{INERT_OPENER}(?=\\s*/?\\s*(?:task|change-data))", "<", quoted, flags=re.IGNORECASE)
+    return re.sub(f"{INERT_OPENER}(?=\\s*+/?\\s*+(?:task|change-data))", "<", quoted, flags=re.IGNORECASE)
 
 
 def as_data(text: str) -> str:
@@ -110,7 +110,7 @@ def review_task(briefs: Mapping[str, str], *notes: str) -> str:
         opening = (
             "Review the change through each lens in turn. Report a defect once, under the lens that owns it."
         )
-    sections = (f"# Lens: {lens}\n{inert(brief)}" for lens, brief in briefs.items())
+    sections = (f"# Lens: {lens}\n{inert(mask(brief))}" for lens, brief in briefs.items())
     return task("review", opening, *sections, *notes, lenses=",".join(briefs))
 
 
@@ -163,7 +163,7 @@ def debate_task(finding: Finding, brief: str, moves: Sequence[Ruling], *, rechec
         * (THIN_EVIDENCE in finding.labels),
         as_data(describe(finding)),
         transcript and f"The debate so far:\n{as_data(transcript)}",
-        f"The reviewer's brief, for what counts as a defect here:\n{inert(brief)}",
+        f"The reviewer's brief, for what counts as a defect here:\n{inert(mask(brief))}",
         "Leave `findings` empty and fill `ruling`.",
         **({"role": "finder"} if is_finder else {}),
     )

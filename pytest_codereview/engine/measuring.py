@@ -21,6 +21,7 @@ from pytest_codereview.evidence.coverage import CoverageEvidence, read_coverage
 from pytest_codereview.evidence.gates import run_gate
 from pytest_codereview.evidence.measurements import GateRun, Measurements, TestRun
 from pytest_codereview.evidence.passages import Passage
+from pytest_codereview.evidence.withheld import withheld_texts
 from pytest_codereview.judgement.merging import DESELECTED
 from pytest_codereview.judgement.result import GateOutcome, GateResult
 
@@ -90,6 +91,10 @@ class Measuring:
     def wait_for_all(self) -> Readings:
         return self.wait_for([*self._runs, TESTS])
 
+    @cached_property
+    def _withheld(self) -> tuple[str, ...]:
+        return withheld_texts(self._setting.change.head)
+
     def _run(self, gate: Gate, out: Path, report: Callable[[GateResult], None]) -> None:
         for earlier in gate.after:
             if earlier in self._runs:
@@ -98,7 +103,8 @@ class Measuring:
                 self.tests.result()
         root = self._setting.change.repository.root
         try:
-            run = run_gate(gate, root=root, environment=self._setting.options.environment, out=out)
+            environment, withheld = self._setting.options.environment, self._withheld
+            run = run_gate(gate, root=root, environment=environment, out=out, withheld=withheld)
         except Exception as error:
             run = GateRun(result=replace(self.planned[gate.id], reason=explain_fault(error)), cwd=root)
         report(run.result)

@@ -42,10 +42,16 @@ Wrap = Callable[[Sequence[str], Path], Sequence[str]]
 
 
 def run_gate(
-    gate: Gate, *, root: Path, environment: Mapping[str, str], out: Path, wrap: Wrap | None = None
+    gate: Gate,
+    *,
+    root: Path,
+    environment: Mapping[str, str],
+    out: Path,
+    wrap: Wrap | None = None,
+    withheld: Sequence[str] = (),
 ) -> GateRun:
-    """Run `gate` to its end. Whatever goes wrong is in the result."""
-    credentials = credential_values(environment)
+    """Run `gate` to its end. Whatever goes wrong is in the result. `withheld` is masked in its output."""
+    credentials = tuple(sorted({*credential_values(environment), *withheld}, key=len, reverse=True))
     argv = tuple(clean(word, credentials) for word in gate.run)
     unfinished = GateRun(
         result=GateResult(id=gate.id, outcome="error", blocking=gate.blocking, argv=argv),

@@ -7,6 +7,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
@@ -17,7 +18,7 @@ USUAL_SOURCES = {
     *("https://pypi.org/simple", "https://files.pythonhosted.org", "https://registry.npmjs.org"),
     *("https://registry.yarnpkg.com", "registry+https://github.com/rust-lang/crates.io-index"),
 }
-REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(\[[^\]]*\])?\s*(?:@\s*(\S.*)|([<>=!~;(].*))?")
+REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*+)\s*+(\[[^\]]*\])?\s*+(?:@\s*(\S.*)|([<>=!~;(].*))?")
 SOURCE_KEYS = ("git", "url", "path", "registry", "index", "source", "editable", "directory", "virtual")
 REVISION_KEYS = ("rev", "tag", "branch", "ref", "resolved_reference", "commit-id", "package")
 # What a reader raises for broken syntax, or for valid syntax of the wrong shape.
@@ -40,7 +41,19 @@ Reader = Callable[[str], Iterable[Package]]
 
 def reader_for(path: str) -> Reader | None:
     name = path.lower().rpartition("/")[2]
-    return next((reader for pattern, reader in READERS.items() if re.fullmatch(pattern, name)), None)
+    return next(
+        (_in_words(reader) for pattern, reader in READERS.items() if re.fullmatch(pattern, name)), None
+    )
+
+
+@cache
+def _in_words(reader: Reader) -> Reader:
+    """A manifest may hold a number, a list or null where text belongs."""
+
+    def word(field: object) -> str:
+        return str(field) if isinstance(field, str | int | float) else ""
+
+    return lambda text: (Package(*map(word, package)) for package in reader(text))
 
 
 def _source(details: Any) -> str:
@@ -162,7 +175,7 @@ def _yarn_lock(text: str) -> Iterator[Package]:
 
 
 def _pnpm_lock(text: str) -> Iterator[Package]:
-    data = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    data = yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))  # no merge keys, which can multiply
     for key, entry in (data.get("packages") or {}).items():
         # `/name/1.0` up to version 5 of the format, `/name@1.0` in 6, `name@1.0` since.
         match = re.match(r"/?((?:@[^/]+/)?[^@/]+)[@/]([^(_]*)", key)

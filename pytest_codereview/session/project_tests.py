@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_codereview.change.masking import mask
 from pytest_codereview.evidence.measurements import TestRun
 from pytest_codereview.judgement.result import GateOutcome, GateResult
 from pytest_codereview.judgement.rules import counted, some
@@ -55,7 +56,10 @@ class ProjectTests:
     def result(self) -> GateResult:
         outcome: GateOutcome
         if self._failed:
-            outcome, reason = "fail", f"{counted(len(self._failed), 'test')} failed: {some(self._failed)}"
+            outcome, reason = (
+                "fail",
+                f"{counted(len(self._failed), 'test')} failed: {some(map(mask, self._failed))}",
+            )
         elif self._failures:
             outcome, reason = "fail", "a pytest plugin failed the run, as --cov-fail-under does"
         elif self._cut_short_by:
