@@ -10,6 +10,7 @@ from typing import cast, get_args
 from pytest_codereview.change.exclusions import Exclusions
 from pytest_codereview.change.git import Repository
 from pytest_codereview.change.globs import CONTROL_CHARACTERS, Globs
+from pytest_codereview.change.masking import mask
 from pytest_codereview.change.model import Change, FileChange
 from pytest_codereview.change.snapshot import Documents, Snapshot, WorkingFiles, decode
 from pytest_codereview.change.target import freeze, resolve_target
@@ -26,6 +27,7 @@ from pytest_codereview.digests import digest
 from pytest_codereview.errors import ReviewError, suggest
 from pytest_codereview.judgement.claims import find_claims
 from pytest_codereview.judgement.result import FileResult, Policy, Review
+from pytest_codereview.judgement.rules import some
 from pytest_codereview.judgement.sign_off import sign_off
 from pytest_codereview.options import Options
 
@@ -64,8 +66,24 @@ def open_setting(options: Options, scratch: Path) -> Setting:
 
     signed_off, notices = sign_off(options.signed_off, change.subject.commit)
     suppressions = config.policy.suppressions
-    if signed_off and trusted and not options.config and CONFIG_PATH in change.by_path:
-        suppressions += _read_config(options, change.head, "the head")[0].policy.suppressions
+    if trusted and not options.config and CONFIG_PATH in change.by_path:
+        try:
+            proposed = _read_config(options, change.head, "the head")[0].policy.suppressions
+        except ReviewError as error:
+            if signed_off:
+                raise
+            proposed = ()
+            notices.append(
+                f"Once merged, this change's configuration would stop every review: {mask(str(error))}"
+            )
+        added = tuple(entry for entry in proposed if entry not in suppressions)
+        if signed_off:
+            suppressions += added
+        elif added:
+            names = some(entry.id for entry in added)
+            notices.append(
+                f"This change dismisses {names}. That applies once a maintainer approves this commit."
+            )
     today = datetime.datetime.now(datetime.UTC).date()
     notices += [
         f"The suppression of {entry.id} expired on {entry.expires}. Remove or renew it."

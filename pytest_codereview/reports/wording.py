@@ -14,9 +14,11 @@ from pytest_codereview.judgement.rules import counted
 
 TOOL = "pytest-codereview"
 NEXT_STEPS = {
-    "fix": "Fix what blocks the change, then review again.",
+    "fix": "Fix what blocks the change, then review again. "
+    "If a finding is wrong, run: pytest-codereview dismiss ID --reason TEXT",
     "retry": "The review did not finish. Remove the cause, then run it again.",
-    "ask-human": "Ask a person to look. Once they take the commit on, pass --review-signed-off with its SHA.",
+    "ask-human": "Ask a person to look. In CI, a maintainer approves the head commit and the job runs again. "
+    "By hand, pass --review-signed-off with its SHA.",
     "none": "",
 }
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")

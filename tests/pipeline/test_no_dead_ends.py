@@ -72,6 +72,7 @@ def test_a_dismissed_finding(repo, github, api, actions, adopted):
     waiting = actions.pull_request(pull)
     assert (waiting.status, waiting.dispositions) == (1, ["kept"]), waiting
     assert "dismisses a finding, that applies once a maintainer" in next_step(waiting)
+    assert "once a maintainer approves this commit" in waiting.report
 
     github.approve(pull)
     approved = actions.pull_request(pull)
