@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_codereview.commands.subreview import subreview
 from pytest_codereview.digests import digest
 from pytest_codereview.evaluation.cases import Case, load_cases
 from pytest_codereview.evaluation.staging import Staged, stage
+from pytest_codereview.subreview import subreview
 from tests import fake_api, scripted_code
 from tests.fake_api import FakeApi
 from tests.repositories import Repo

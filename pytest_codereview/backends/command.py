@@ -25,7 +25,7 @@ MAX_LOG_BYTES = 20_000_000  # agents narrate their work, and echo the prompt, on
 class CommandBackend:
     def __init__(self, options: Options) -> None:
         line = options.environment.get(COMMAND_VARIABLE, "") if options.command is None else options.command
-        program, *self._arguments = _split(line)
+        program, *self._arguments = split_command(line)
         is_bare_name = Path(program).name == program
         self._program = program if is_bare_name else str(options.cwd / os.path.expanduser(program))  # noqa: PTH111
         # Git's hook variables would lead the program back to the reviewed repository.
@@ -123,7 +123,7 @@ class _Capture:
         self._reader.join(1)  # a daemon that the program left behind may hold the pipe for ever
 
 
-def _split(line: str) -> list[str]:
+def split_command(line: str) -> list[str]:
     lexer = shlex.shlex(line, posix=True)
     lexer.whitespace_split = True
     lexer.commenters = ""

@@ -36,11 +36,6 @@ class Target:
 
 
 def resolve_target(repository: Repository, options: Options) -> Target:
-    if options.pr:
-        from pytest_codereview.change.pull_request import fetch_pull_request
-
-        pull = fetch_pull_request(repository, options)
-        return Target(base=pull.base, head=pull.name, tip=pull.head, build=pull.build)
     build = detect_build(options.environment)
     head = options.head or ("HEAD" if options.in_ci else WORKING_TREE)
     is_uncommitted = head in (WORKING_TREE, STAGED)

@@ -75,8 +75,8 @@ def main(arguments: Sequence[str]) -> int:
 def _review(
     action: str, chosen: list[str], parsed: argparse.Namespace, root: Path, environment: Mapping[str, str]
 ) -> int:
-    from pytest_codereview.commands.subreview import subreview
     from pytest_codereview.reports.folder import DEFAULT_FOLDER
+    from pytest_codereview.subreview import subreview
 
     out = Path.cwd() / given_values(vars(parsed)).get("out", root / DEFAULT_FOLDER)
     bypass = f"`git {action} --no-verify` skips this hook."

@@ -13,7 +13,7 @@ from pytest_codereview.change.globs import CONTROL_CHARACTERS, Globs
 from pytest_codereview.change.masking import mask
 from pytest_codereview.change.model import Change, FileChange
 from pytest_codereview.change.snapshot import Documents, Snapshot, WorkingFiles, decode
-from pytest_codereview.change.target import freeze, resolve_target
+from pytest_codereview.change.target import Target, freeze, resolve_target
 from pytest_codereview.config import (
     CONFIG_FOLDER,
     CONFIG_PATH,
@@ -56,7 +56,7 @@ def open_setting(options: Options, scratch: Path) -> Setting:
     documents: Documents = WorkingFiles(repository.root)
     origin = "the working tree"
     if trusted:
-        target = resolve_target(repository, options)
+        target = _inbound(repository, options) if options.pr else resolve_target(repository, options)
         documents, origin = Snapshot(repository, target.base.target), f"the target, {target.base.target[:10]}"
     config, source = _read_config(options, documents, origin)
     catalogue = load_catalogue(documents, config, options.profile)
@@ -126,6 +126,12 @@ def open_setting(options: Options, scratch: Path) -> Setting:
             notices=tuple(notices),
         ),
     )
+
+
+def _inbound(repository: Repository, options: Options) -> Target:
+    from pytest_codereview.hosting.inbound import fetch_pull_request
+
+    return fetch_pull_request(repository, options)
 
 
 def _read_config(options: Options, documents: Documents, origin: str) -> tuple[Config, str]:

@@ -9,11 +9,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_codereview.backends.command import COMMAND_VARIABLE, _split
+from pytest_codereview.backends.command import COMMAND_VARIABLE, split_command
 from pytest_codereview.change.git import DISTURBING_VARIABLES
 from pytest_codereview.change.model import FileChange
 from pytest_codereview.change.snapshot import WorkingFiles
-from pytest_codereview.commands.subreview import subreview
 from pytest_codereview.config import CONFIG_FOLDER, CONFIG_PATH, parse_config
 from pytest_codereview.council.catalogue import parse_lens
 from pytest_codereview.errors import ReviewError
@@ -27,6 +26,7 @@ from pytest_codereview.evaluation.outcomes import (
 )
 from pytest_codereview.evaluation.staging import Staged, keep_tree, stage
 from pytest_codereview.options import Options
+from pytest_codereview.subreview import subreview
 
 TREE_VARIABLE = "PYTEST_CODEREVIEW_EVAL_TREE"
 # With these, a case would take its description and its rules from the CI job that runs the evaluation.
@@ -107,7 +107,7 @@ def _options(case: Case, staged: Staged, options: Options) -> list[str]:
 
 def _from_here(command: str, cwd: Path) -> str:
     """Otherwise `./ask` would name a program in the case's repository."""
-    program, *arguments = _split(command)
+    program, *arguments = split_command(command)
     is_bare_name = Path(program).name == program
     return shlex.join([program if is_bare_name else str(cwd / Path(program).expanduser()), *arguments])
 

@@ -9,7 +9,6 @@ from pytest_codereview.backends.choice import choose_backend
 from pytest_codereview.backends.prices import priced
 from pytest_codereview.backends.protocol import BackendError, Reply, Request
 from pytest_codereview.change.model import Change
-from pytest_codereview.commands.subreview import subreview
 from pytest_codereview.council.conversation import Conversation
 from pytest_codereview.council.replies import InvalidReply
 from pytest_codereview.council.tools import Toolbox
@@ -21,6 +20,7 @@ from pytest_codereview.fixing.request import Answer, fix_request, parse_answer
 from pytest_codereview.judgement.duplicates import same_defect
 from pytest_codereview.judgement.finding import Finding
 from pytest_codereview.judgement.result import Result, Usage
+from pytest_codereview.subreview import subreview
 
 ACCOUNT = "fix"
 PASSED_ON = ("base", "profile", "depth", "intent", "cache", "config", "backend", "command")

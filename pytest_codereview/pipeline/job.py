@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_codereview.change.ci import detect_build, github_event
-from pytest_codereview.commands.subreview import USAGE_ERROR, subreview
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.judgement.result import Result
 from pytest_codereview.reports.folder import DEFAULT_FOLDER
 from pytest_codereview.reports.text import plain
+from pytest_codereview.subreview import USAGE_ERROR, subreview
 
 ARGUMENTS_VARIABLE = "CODEREVIEW_ARGUMENTS"
 KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from urllib.parse import quote
 
 from pytest_codereview.change.base import Base
 from pytest_codereview.change.ci import Build
 from pytest_codereview.change.git import GitError, Repository
+from pytest_codereview.change.target import Target
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.hosting.gh import Gh, PullRequest
 from pytest_codereview.hosting.rest import Refusal
@@ -18,15 +18,7 @@ from pytest_codereview.options import Options
 GH_LOGIN = "credential.helper=!gh auth git-credential"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Inbound:
-    name: str
-    head: str
-    base: Base
-    build: Build
-
-
-def fetch_pull_request(repository: Repository, options: Options) -> Inbound:
+def fetch_pull_request(repository: Repository, options: Options) -> Target:
     """GitHub is asked once. Everything after that goes by commit, so a new push changes nothing."""
     for name, value in (("base", options.base), ("head", options.head)):
         if value:
@@ -56,7 +48,7 @@ def fetch_pull_request(repository: Repository, options: Options) -> Inbound:
     if commit == pull.head:
         raise ReviewError(f"{pull.url} has no commit that '{pull.base_branch}' lacks. Check the number.")
     base = Base(commit, tip, f"merge base with {pull.base_branch}, the pull request's target")
-    return Inbound(name=f"pull request {pull.number}", head=pull.head, base=base, build=build)
+    return Target(head=f"pull request {pull.number}", tip=pull.head, base=base, build=build)
 
 
 def _target_tip(gh: Gh, pull: PullRequest) -> str:
