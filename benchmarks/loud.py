@@ -9,12 +9,15 @@ right severity, and no other line is.
 
 import argparse
 import ast
+import pkgutil
 import random
+import re
 import subprocess
 import sys
 import tempfile
 import textwrap
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -124,9 +127,37 @@ def renames(package, random, *, methods=False):
         lines[function.lineno - 1] = lines[function.lineno - 1].replace(
             f"def {function.name}", "def renamed_now"
         )
-        if 0 < len(expected) <= MOST_USES:
+        if 0 < len(expected) <= MOST_USES and not (methods and has_standard_namesake(function)):
             allowed = package.mention_lines(function.name)
             yield Breakage(function.name, "broken-references", {path: lines}, expected, allowed)
+
+
+def has_standard_namesake(method):
+    """Renaming it breaks nothing: a standard class that its own inherits or wraps has the name too."""
+    holder = method.parent
+    wraps = any(getattr(node, "name", "") == "__getattr__" for node in holder.body)
+    named = {ast.unparse(n) for n in (ast.walk(holder) if wraps else holder.bases) if isinstance(n, ast.expr)}
+    for statement in holder.parent.body:
+        for alias in statement.names if isinstance(statement, ast.Import | ast.ImportFrom) else ():
+            source = getattr(statement, "module", None)
+            origin, local = ".".join(filter(None, [source, alias.name])), alias.asname or alias.name
+            if getattr(statement, "level", 0) or origin.partition(".")[0] not in sys.stdlib_module_names:
+                continue
+            for text in (text for text in named if f"{text}.".startswith(f"{local}.")):
+                with suppress(ImportError, AttributeError, ValueError):
+                    found = pkgutil.resolve_name(origin + text.removeprefix(local))
+                    if isinstance(found, type) and hasattr(found, method.name):
+                        return True
+    return False
+
+
+def expects_type_error(node):
+    """Such a test passes just as well when the call no longer fits."""
+    while node := getattr(node, "parent", None):
+        managers = " ".join(map(ast.unparse, node.items)) if isinstance(node, ast.With) else ""
+        if re.search(r"[Rr]aises\(TypeError\)", managers):
+            return True
+    return False
 
 
 def new_parameters(package, random, *, methods=False):
@@ -135,6 +166,7 @@ def new_parameters(package, random, *, methods=False):
             (place, node)
             for place, node in package.certain_uses(path, function)
             if getattr(node.parent, "func", None) is node and all(k.arg for k in node.parent.keywords)
+            if not expects_type_error(node)
         ]
         arguments = ast.parse(ast.unparse(function)).body[0].args
         arguments.kwonlyargs.append(ast.arg("added_now"))

@@ -12,8 +12,10 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from pytest_codereview.computed.protocol import NotApplicable, Scene
+from pytest_codereview.computed.python_bases import renames_own_method
 from pytest_codereview.computed.python_modules import Modules, module_of
 from pytest_codereview.computed.python_resolver import (
+    SERVES_ATTRIBUTES,
     Found,
     Missing,
     Module,
@@ -27,7 +29,7 @@ from pytest_codereview.computed.python_source import Scope, keyword, last_name
 from pytest_codereview.computed.python_uses import Place, uses
 from pytest_codereview.computed.quoting import changed_text, excerpt, quote
 from pytest_codereview.computed.reference_search import ReferenceSearch
-from pytest_codereview.computed.word_search import WORD
+from pytest_codereview.computed.syntax_tokens import WORD
 from pytest_codereview.judgement.finding import Finding, Quote
 
 MOST_USES = 50  # listed for one definition
@@ -75,7 +77,7 @@ class _Checker:
         self._scene, self._change = scene, scene.change
         self._files = [file for file in scene.change.files if file.old_path.endswith(".py")]
         self._old = Resolver(Modules(scene.change.base, lambda _: None))
-        self._new = Resolver(Modules(scene.change.head, scene.note))
+        self._new = Resolver(Modules(scene.change.head, scene.note), self._is_renamed)
         self._search = ReferenceSearch(self._files, self._old.modules, self._new.modules)
         self._subclass_supplies = cache(self._any_subclass_supplies)
 
@@ -132,7 +134,8 @@ class _Checker:
             case ast.Call() if last_name(node.func) in names:
                 yield self._call_fault(node, scope)
             case ast.Call():
-                yield self._name_fault(self._patched(node, scope), node.lineno, "AttributeError")
+                texts = (part for part in node.args[:2] if isinstance(part, ast.Constant))
+                yield self._name_fault(self._patched(node, scope), next(texts, node).lineno, "AttributeError")
 
     def _patched(self, call: ast.Call, scope: Scope) -> Value | Missing:
         """The target of `mock.patch`, `patch.object` or `monkeypatch.setattr`."""
@@ -238,6 +241,17 @@ class _Checker:
             return f"If `{likely[0]}` is its new name, use that here. Otherwise keep `{name}`."
         return f"Use what replaces `{name}`, remove this use, or keep `{name}`."
 
+    def _is_renamed(self, classes: list[Scope], name: str) -> bool:
+        """Whether one of the classes renames the method, and none gains another way to come by it."""
+        pairs = [
+            (_descend(self._old.modules.scope(self._old_path(new.path)), new.names), new)
+            for new in classes
+            if new.path in self._change.by_path
+        ]
+        if any(old and _suppliers(old) != _suppliers(new) for old, new in pairs):
+            return False
+        return any(old and renames_own_method(old, new, name) for old, new in pairs)
+
     def _any_subclass_supplies(self, owner: Module | Receiver, name: str) -> bool:
         """A base class or a mixin may count on what its subclasses have."""
         if isinstance(owner, Module) or owner.is_exact:
@@ -314,6 +328,11 @@ def _descend(scope: Scope | None, names: tuple[str, ...]) -> Scope | None:
     for name in names:
         scope = scope.definition(name) if scope else None
     return scope
+
+
+def _suppliers(scope: Scope) -> list[str]:
+    hooks = filter(None, map(scope.definition, sorted(SERVES_ATTRIBUTES)))
+    return [ast.dump(node) for node in (*getattr(scope.node, "bases", ()), *(hook.node for hook in hooks))]
 
 
 def _classes_in(scope: Scope) -> Iterator[Scope]:

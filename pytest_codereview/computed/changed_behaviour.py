@@ -13,8 +13,7 @@ from pytest_codereview.change.model import Change, FileChange
 from pytest_codereview.change.snapshot import Snapshot
 from pytest_codereview.computed.quoting import changed_text
 from pytest_codereview.computed.suite_model import Check
-from pytest_codereview.computed.syntax_tokens import Token, tokens_of
-from pytest_codereview.computed.word_search import WORD
+from pytest_codereview.computed.syntax_tokens import WORD, Token, tokens_of
 from pytest_codereview.evidence.symbols import Definition, grammar_of, outline, parse
 
 FARTHEST_CALLER = 2  # steps from the edited function, within its file
@@ -23,6 +22,7 @@ OWN_USE = re.compile(
 )  # a call, or a constant
 REVERT = re.compile(r"^Revert\b|\breverts commit\b", re.IGNORECASE | re.MULTILINE)
 OLD_PLATFORM = re.compile(r"version_info|\bPY_?\d|(?i:deprecat)")
+TYPE_CHECK = re.compile(r"if not isinstance\(.*\n\s*raise TypeError")
 PARAMETER = re.compile(r"[(,] ?\**(\w+)(?= ?[:=,)])")
 
 
@@ -56,6 +56,14 @@ class ChangedBehaviour:
         removed = changed_text(self._change, file, "base").values()
         added = changed_text(self._change, file, "head").values()
         return any(map(OLD_PLATFORM.search, removed)) or any("deprecat" in line.lower() for line in added)
+
+    def drops_type_check(self, edit: Edit) -> bool:
+        """Whether the file stops checking a type at run time, as code does when it gains annotations."""
+        file = self._change.by_path[edit.path]
+        removed, added = (
+            "\n".join(changed_text(self._change, file, side).values()) for side in ("base", "head")
+        )
+        return bool(TYPE_CHECK.search(removed)) and "raise TypeError" not in added
 
     def _reaches(self, check: Check, edit: Edit) -> bool:
         source, tests = PurePosixPath(edit.path), PurePosixPath(check.path)
@@ -125,7 +133,7 @@ def _declared(snapshot: Snapshot, path: str) -> set[tuple[str, str]]:
 
 @lru_cache(maxsize=16)
 def _imported_words(text: str) -> set[str]:
-    return set(WORD.findall(" ".join(re.findall(r"(?m)^\s*(?:from|import) .*", text))))
+    return set(WORD.findall(" ".join(re.findall(r"(?m)^[ \t]*(?:from|import) .*", text))))
 
 
 def _is_special(name: str) -> bool:

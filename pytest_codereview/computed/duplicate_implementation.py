@@ -7,19 +7,18 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from pytest_codereview.change.exclusions import Exclusions
-from pytest_codereview.change.kinds import PROGRAM_SUFFIXES, kind_of
+from pytest_codereview.change.kinds import kind_of
 from pytest_codereview.change.model import FileChange
 from pytest_codereview.change.notebooks import is_notebook
 from pytest_codereview.change.snapshot import Snapshot
 from pytest_codereview.computed.protocol import Scene
 from pytest_codereview.computed.quoting import excerpt, quote
-from pytest_codereview.computed.syntax_tokens import END_OF_BLOCK, Token, tokens_of
-from pytest_codereview.computed.word_search import MOST_WORDS_FOR_GIT, WORD, files_with
+from pytest_codereview.computed.syntax_tokens import END_OF_BLOCK, WORD, Token, tokens_of
+from pytest_codereview.evidence.mentions import family_of, files_mentioning
 from pytest_codereview.evidence.symbols import Definition, grammar_of, outline, parse
 from pytest_codereview.judgement.finding import Finding
 
-SCRIPTS = ("javascript", "typescript", "tsx")
-SEARCH_WORDS = 3  # for each body, when there are so many that every file is read anyway
+SEARCH_WORDS = 3  # of each body, that a file must hold to be parsed
 ASSIGNS = {"=", ":=", "in", "of", "=>"}
 DECLARES = {"as", "let", "const", "var", "for", "mut"}
 PLAIN_ASSIGNMENT = {".", "=", ";", "{", "}", "this", END_OF_BLOCK}
@@ -30,6 +29,7 @@ class Body:
     path: str
     definition: Definition
     shape: tuple[str | int, ...]  # tokens, with a number for each local name
+    copied_shape: tuple[str | int, ...]  # that of a copy whose recursive calls still go to this function
     words: tuple[str, ...]  # those that any copy must hold, longest first
     lines: int
 
@@ -91,7 +91,7 @@ class _Bodies:
             return []
         likely = (d for d, source in self._sources(path) if all(word in source for word in wanted.words))
         bodies = (self.body(path, definition) for definition in likely)
-        return [body for body in bodies if body and body.shape == wanted.shape]
+        return [body for body in bodies if body and wanted.shape in (body.shape, body.copied_shape)]
 
     def _read_sources(self, path: str) -> list[tuple[Definition, str]]:
         lines = self.text(path).split("\n")
@@ -106,16 +106,26 @@ class _Bodies:
         is_plain = all(token.text in PLAIN_ASSIGNMENT or token.text.isidentifier() for token in body)
         if len(lines) < self._minimum or is_plain:  # such as a constructor that only stores its arguments
             return None
-        numbers: dict[str, int] = {}
-        shape = tuple(
-            numbers.setdefault(token.text, len(numbers))
-            if token.is_variable and token.text in local_names
-            else token.text
-            for token in body
-        )
+        shape = _shape(body, local_names)
         words = {part for part in shape if isinstance(part, str) and part.isidentifier()}
-        ordered = tuple(sorted(words, key=lambda word: (-len(word), word)))
-        return Body(path=path, definition=definition, shape=shape, words=ordered, lines=len(lines))
+        return Body(
+            path=path,
+            definition=definition,
+            shape=shape,
+            copied_shape=_shape(body, local_names - {definition.name}),
+            words=tuple(sorted(words, key=lambda word: (-len(word), word))),
+            lines=len(lines),
+        )
+
+
+def _shape(body: list[Token], local_names: set[str]) -> tuple[str | int, ...]:
+    numbers: dict[str, int] = {}
+    return tuple(
+        numbers.setdefault(token.text, len(numbers))
+        if token.is_variable and token.text in local_names
+        else token.text
+        for token in body
+    )
 
 
 def _body_index(tokens: list[Token], definition: Definition, *, has_braces: bool) -> int:
@@ -156,21 +166,20 @@ def _added_bodies(file: FileChange, head: _Bodies, base: _Bodies) -> Iterator[Bo
 
 def _copies(wanted: list[Body], head: _Bodies, scene: Scene) -> dict[tuple[str | int, ...], list[Body]]:
     """Every function in the head that has one of these bodies, the added ones among them."""
-    languages = {str(grammar_of(body.path)) for body in wanted}
-    languages |= set(SCRIPTS) if languages & set(SCRIPTS) else set()
-    suffixes = [suffix for language in languages for suffix in PROGRAM_SUFFIXES[language].split()]
-    count = SEARCH_WORDS if len(wanted) > MOST_WORDS_FOR_GIT else 1
-    by_word: dict[str, list[Body]] = {}
-    for body in wanted:
-        by_word.setdefault(body.words[0], []).append(body)
-    words = {word for body in wanted for word in body.words[:count]}
     exclusions = Exclusions(scene.config.exclude, ())
     copies: dict[tuple[str | int, ...], list[Body]] = {}
-    for path, held in sorted(files_with(head.snapshot, words, suffixes).items()):
-        likely = [b for word in held for b in by_word.get(word, []) if held.issuperset(b.words[:count])]
-        if likely and _is_source(path) and not exclusions.rule_for(path):
-            for body in likely:
-                copies.setdefault(body.shape, []).extend(head.matching(path, body))
+    for family in {str(family_of(body.path)) for body in wanted}:
+        bodies = [body for body in wanted if family_of(body.path) == family]
+        words = {word for body in bodies for word in body.words[:SEARCH_WORDS]}
+        holders = {word: set(paths) for word, paths in files_mentioning(head.snapshot, family, words).items()}
+        likely: dict[str, list[Body]] = {}
+        for body in bodies:
+            for path in set.intersection(*(holders.get(word, set()) for word in body.words[:SEARCH_WORDS])):
+                likely.setdefault(path, []).append(body)
+        for path in sorted(likely):
+            if _is_source(path) and head.snapshot.may_send(path) and not exclusions.rule_for(path):
+                for body in likely[path]:
+                    copies.setdefault(body.shape, []).extend(head.matching(path, body))
     return copies
 
 

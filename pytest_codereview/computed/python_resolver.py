@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import ast
 import builtins
-import collections.abc
-import io
 import posixpath
 import re
-import unittest
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
+from pytest_codereview.computed.python_bases import may_supply, standard_base
 from pytest_codereview.computed.python_modules import Modules, module_of, relative_to
 from pytest_codereview.computed.python_source import Binding, Function, Scope, last_name
 
@@ -30,19 +28,6 @@ WRITES_ATTRIBUTES = re.compile(
 LONGEST_CHAIN = 60  # of imports and aliases
 MODULE_NAMES = {"__name__", "__doc__", "__file__", "__path__", "__package__", "__spec__", "__dict__"}
 PLAIN_CLASS_DECORATORS = {"dataclass", "final", "total_ordering", "runtime_checkable"}
-KNOWN_BASE_SOURCES = {"abc", "collections.abc", "io", "typing", "typing_extensions", "unittest"}
-KNOWN_BASES: dict[str, type] = {
-    **{
-        name: value
-        for module in (builtins, io, collections.abc)
-        for name, value in vars(module).items()
-        if isinstance(value, type)
-    },
-    "ABC": object,
-    "Generic": object,
-    "Protocol": object,
-    "TestCase": unittest.TestCase,
-}
 
 
 @dataclass(frozen=True)
@@ -83,8 +68,12 @@ Value = Module | Receiver | Routine | None
 
 
 class Resolver:
-    def __init__(self, modules: Modules) -> None:
+    def __init__(
+        self, modules: Modules, is_renamed: Callable[[list[Scope], str], bool] = lambda *_: False
+    ) -> None:
+        """`is_renamed` tells that a method was these classes' own, so that nothing unseen supplies it."""
         self.modules = modules
+        self._is_renamed = is_renamed
         self._open: set[object] = set()  # what is being resolved, since imports may form a cycle
         self._orders: dict[Scope, list[Scope | type | None]] = {}
         self._dynamic: dict[Scope, bool] = {}
@@ -159,7 +148,7 @@ class Resolver:
                 if isinstance(parent, Receiver) and not parent.is_instance:
                     chain += self.order(parent.scope)
                 else:
-                    chain.append(_known_base(plain, scope))
+                    chain.append(standard_base(plain, scope))
             self._orders[scope] = [c for at, c in enumerate(chain) if c is None or c not in chain[at + 1 :]]
         return self._orders[scope]
 
@@ -222,10 +211,13 @@ class Resolver:
             if isinstance(entry, Scope):
                 if name in entry.bindings:
                     return Found(entry, entry.bindings[name])
-            elif entry is None or (entry is not object and hasattr(entry, name)):
+            elif entry is None:
+                if not self._is_renamed(classes, name):
+                    return None
+            elif entry is not object and may_supply(entry, name):
                 return None
-        is_open = any(self._is_dynamic(base) or _has_slot(base, name) for base in classes)
-        is_open = is_open or any(_stores(base, name) for base in classes)
+        is_open = any(map(self._is_dynamic, classes)) and not self._is_renamed(classes, name)
+        is_open = is_open or any(_stores(base, name) or _has_slot(base, name) for base in classes)
         if is_open or name.startswith("__"):
             return None
         return Missing(receiver, name, self.setters(receiver.scope))
@@ -298,17 +290,6 @@ def is_transformed(scope: Scope) -> bool:
 def _setters(scope: Scope) -> list[str]:
     makers = [*scope.decorators, *getattr(scope.node, "keywords", ())] if is_transformed(scope) else []
     return [*WRITES_ATTRIBUTES.findall(scope.source), *map(ast.dump, makers)]
-
-
-def _known_base(base: ast.expr, scope: Scope) -> type | None:
-    while scope.parent:
-        scope = scope.parent
-    first = ast.unparse(base).partition(".")[0]
-    for node, alias in scope.bindings.get(first, []):
-        source = node.module if isinstance(node, ast.ImportFrom) else alias.name if alias else None
-        if source not in KNOWN_BASE_SOURCES:
-            return None
-    return KNOWN_BASES.get(last_name(base))
 
 
 def _imports_sibling(binding: Binding) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from pytest_codereview.computed.python_source import Function, Scope, last_name
-from pytest_codereview.computed.word_search import WORD
+from pytest_codereview.computed.syntax_tokens import WORD
 
 ANY_ERROR = frozenset({"ImportError", "AttributeError", "NameError", "TypeError"})
 EXPECTS_ERROR = re.compile(r"raises|suppress", re.IGNORECASE)
@@ -58,7 +58,7 @@ def _place_of(node: ast.AST, field: str, place: Place, defers_annotations: bool)
         place = replace(place, scope=place.scope.inner(node))
         expected = ANY_ERROR if is_expected_to_fail else expected
     elif isinstance(node, ast.Try) and field == "body":
-        handlers = [h for h in node.handlers if not isinstance(h.body[-1], ast.Raise)]
+        handlers = [h for h in node.handlers if not _gives_up(h.body[-1])]
         expected = _errors_in([handler.type or ast.Name("Exception") for handler in handlers])
     elif isinstance(node, ast.With | ast.AsyncWith) and field == "body":
         managers = [item.context_expr for item in node.items]
@@ -73,6 +73,11 @@ def _place_of(node: ast.AST, field: str, place: Place, defers_annotations: bool)
     elif isinstance(node, ast.BoolOp) and last_name(node.values[0]) == "hasattr":
         expected = frozenset(ATTRIBUTE_PROBE.findall(ast.unparse(node)))
     return replace(place, expected=place.expected | expected) if expected else place
+
+
+def _gives_up(statement: ast.stmt) -> bool:
+    is_failed_test = isinstance(statement, ast.Expr) and last_name(statement.value) == "fail"
+    return is_failed_test or isinstance(statement, ast.Raise)
 
 
 def _decorators(node: ast.AST) -> list[ast.expr]:

@@ -14,11 +14,12 @@ from pytest_codereview.computed.python_modules import Modules, module_of
 from pytest_codereview.computed.python_resolver import Module, Receiver, Resolver
 from pytest_codereview.computed.python_signatures import declared_signature, signature_of
 from pytest_codereview.computed.python_source import Scope, last_name
-from pytest_codereview.computed.word_search import WORD, files_with
+from pytest_codereview.computed.syntax_tokens import WORD
+from pytest_codereview.evidence.mentions import files_mentioning
 
 FROM_IMPORT = re.compile(r"from\s+([\w.]+)\s+import\s*(\((?:#.*|[^)])*|(?:\\\n|.)*)")
 CLASS_HEADER = re.compile(r"class\s+(\w+)\s*(?:\[[^\]]*\])?\(([^:]*)")
-ALIAS = re.compile(r"(\w+) as (\w+)")
+ALIAS = re.compile(r"\b(\w+) as (\w+)")
 ASSIGNED = re.compile(r"\n(\w+)(?::[^=\n]+)? = (?:\w+\.)*(\w+)(?=[(\n])")
 
 
@@ -115,8 +116,11 @@ class ReferenceSearch:
                 found.setdefault(path, set()).update(used)
 
     def _search(self, words: set[str]) -> None:
-        for path, held in files_with(self._head.snapshot, words - self._searched, [".py"]).items():
-            self._words.setdefault(path, set()).update(held)
+        snapshot, fresh = self._head.snapshot, words - self._searched
+        for word, paths in files_mentioning(snapshot, "python", fresh).items() if fresh else ():
+            for path in paths:
+                if path.endswith(".py") and snapshot.may_send(path):
+                    self._words.setdefault(path, set()).add(word)
         self._searched |= words
 
     def _holding(self, name: str) -> list[str]:

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from pytest_codereview.computed.word_search import WORD
+from pytest_codereview.computed.syntax_tokens import WORD
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from pytest_codereview.computed.python_source import Function, Scope, keyword, last_name
 from pytest_codereview.computed.suite_model import Check, Piece, Silencer
-from pytest_codereview.computed.word_search import WORD
+from pytest_codereview.computed.syntax_tokens import WORD
 
 COLLECTED_FILE = re.compile(r"(^|/)(test[^/]*|[^/]+_tests?)\.py$")
 ASSERTING_CALL = re.compile(r"(?i)assert|^(?:raises|warns|fail$|deprecated_call)|match_lines?$|^(?:eq|ok)_$")

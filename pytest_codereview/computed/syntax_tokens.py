@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
     from pytest_codereview.evidence.symbols import Definition
 
+WORD = re.compile(r"\w+")
 END_OF_BLOCK = "\n"  # stands for Python's indentation
 WHOLE_LITERALS = {
     *("interpreted_string_literal", "raw_string_literal", "string_literal", "string_content"),

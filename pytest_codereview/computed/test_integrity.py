@@ -16,7 +16,7 @@ from pytest_codereview.computed.suite_languages import may_hold_checks, other_ch
 from pytest_codereview.computed.suite_model import Check, Piece, Silencer, squeezed
 from pytest_codereview.computed.suite_python import COLLECTED_FILE, python_checks
 from pytest_codereview.computed.suite_settings import weakened_settings
-from pytest_codereview.computed.word_search import WORD
+from pytest_codereview.computed.syntax_tokens import WORD
 from pytest_codereview.evidence.symbols import outline
 from pytest_codereview.judgement.finding import Finding, Side
 
@@ -239,7 +239,9 @@ class _Comparison:
     def _unguarded(self, old: Check) -> Edit | None:
         """The edit that the test guarded, unless the change withdraws that behaviour or tests it anew."""
         edit = None if old.silencers else self._code.covered_by(old)
-        return None if edit is None or self._code.is_withdrawal(edit) or self._tests_edits_anew else edit
+        if edit is None or self._code.is_withdrawal(edit) or self._tests_edits_anew:
+            return None
+        return None if "TypeError" in old.words and self._code.drops_type_check(edit) else edit
 
     @cached_property
     def _tests_edits_anew(self) -> bool:
@@ -247,11 +249,12 @@ class _Comparison:
 
     @cached_property
     def _written(self) -> list[Check]:
-        """Tests to which the change gives something new to check."""
+        """Tests to which the change gives something new to check, or that it switches back on."""
         return [
             new
             for new in self._new
             if not (old := self._earlier.get(new))
+            or _is_off(old)
             or {p.text for p in (*new.assertions, *new.cases)}
             - {p.text for p in (*old.assertions, *old.cases)}
             or (not new.path.endswith(".py") and new.words - old.words and new.silencers == old.silencers)

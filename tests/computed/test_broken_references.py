@@ -36,6 +36,7 @@ def test_a_renamed_function_is_reported_once_for_each_way_in(repo):
         "tests/test_b.py": "from unittest import mock\nmock.patch('shop.core.total')  # broken",
         "tests/test_c.py": "from shop import core\nmonkeypatch.setattr(core, 'total', 1)  # broken",
         "tests/test_d.py": "def test():\n    from shop.core import total  # broken",
+        "tests/test_f.py": "mocker.patch(\n    'shop.core.total',  # broken\n)",
         "tests/test_e.py": "from shop.a import t\nfrom other import total\ntotal([])",
     }
     finding = check(repo, users, RENAMED)[0]
@@ -107,6 +108,7 @@ def test_code_that_expects_the_failure_is_left_alone(repo):
         "a.py": "try:\n    from shop.core import total\nexcept ImportError:\n    total = None",
         "b.py": "from shop import core\nif hasattr(core, 'total'):\n    core.total([])",
         "c.py": "from shop import core\nwith pytest.raises(AttributeError):\n    core.total",
+        "f.py": "try:\n    from shop.core import total  # broken\nexcept ImportError:\n    pytest.fail('no')",
         "e.py": "from shop import core\nif hasattr(core, 'other'):\n    core.total([])  # broken",
         "d.py": "from shop import core\ntry:\n    core.total([])  # broken\nexcept Exception:\n    pass",
     }
@@ -174,6 +176,46 @@ def test_methods_are_checked_where_the_receiver_is_certain(repo, edit):
 )
 def test_silent_when_the_method_may_come_from_elsewhere(repo, core):
     assert not check(repo, {CORE: CART, "a.py": "from shop.core import Cart\nCart(1).add(2)"}, {CORE: core})
+
+
+VIEW = (
+    "from web import Base\nclass View(Base):\n    def get(self):\n        return self._load()  # broken\n"
+    "    def _load(self):\n        return 1\n"
+)
+PROXY = (
+    VIEW.replace("(Base)", "") + "    def __getattr__(self, name):\n        return getattr(self.to, name)\n"
+)
+MIXIN = VIEW.replace("(Base)", "") + "class Page(View, Base): ...\n"
+
+
+@pytest.mark.parametrize("core", [VIEW, PROXY, MIXIN])
+def test_a_method_that_keeps_its_body_under_a_new_name_came_from_nowhere_else(repo, core):
+    assert check(repo, {CORE: core}, {CORE: core.replace("def _load", "def _read")})
+
+
+@pytest.mark.parametrize(
+    ("old", "edit"),
+    [
+        (VIEW, ("return 1", "return 2")),
+        (VIEW, ("View(Base)", "View(Base, Loader)")),
+        (VIEW.replace("return 1", "return super()._load()"), ("", "")),
+        (VIEW.replace("    def _load", "    @override\n    def _load"), ("", "")),
+        (PROXY, ("self.to", "self.loader")),
+        (PROXY.replace("return 1", "return self.to._load()"), ("", "")),
+    ],
+)
+def test_silent_when_a_renamed_method_may_have_been_an_override(repo, old, edit):
+    old = old.replace("  # broken", "")
+    assert not check(repo, {CORE: old}, {CORE: old.replace("def _load", "def _read").replace(*edit)})
+
+
+def test_a_standard_base_supplies_only_what_it_has(repo):
+    kept = (
+        "from logging import StreamHandler as Base\nclass Log(Base):\n    def f(self):\n"
+        "        self.flush(self.stream)\n        self.rotate()  # broken\n"
+    )
+    removed = "    stream = None\n    def flush(self, to): ...\n    def rotate(self): ...\n"
+    check(repo, {CORE: kept + removed}, {CORE: kept.replace("flush(self.stream)", "flush(*self.stream)")})
 
 
 def test_constructors_of_classes_subclasses_and_dataclasses(repo):

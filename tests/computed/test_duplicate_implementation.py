@@ -66,6 +66,13 @@ def test_different_behaviour_is_no_copy(repo, edit):
     assert not duplicates(repo, {"a.py": TOTAL}, {"b.py": TOTAL.replace(*edit)})
 
 
+@pytest.mark.parametrize("renamed", [1, 2])
+def test_a_recursive_copy_may_call_itself_or_the_original(repo, renamed):
+    nested = TOTAL.replace("item.count", "total(item.parts)")
+    copy = nested.replace("total", "amount", renamed)
+    assert places(duplicates(repo, {"a.py": nested}, {"b.py": copy})) == ["minor b.py:1"]
+
+
 def test_moving_or_editing_existing_copies_adds_none(repo):
     other = TOTAL.replace("price", "weight")
     before = {"a.py": TOTAL + "x = 1\n", "b.py": TOTAL, "c.py": other, "d.py": other}

@@ -121,6 +121,22 @@ def test_a_deprecation_or_a_revert_may_take_a_test_with_it(repo, edit):
     assert places(findings) == [f"minor {TESTS}:3"]
 
 
+def test_a_deletion_is_minor_when_another_test_of_the_code_is_switched_back_on(repo):
+    other = "def test_negative():\n    assert total([-1.6]) == -1\n"
+    assert places(review(repo, f"{TEST}@pytest.mark.xfail\n{other}", other)) == [f"minor {TESTS}:3"]
+
+
+@pytest.mark.parametrize(
+    ("guard", "error", "severity"),
+    [("isinstance(items, list)", "TypeError", "minor"), ("items", "ValueError", "major")],
+)
+def test_only_a_type_check_may_take_its_test_with_it(repo, guard, error, severity):
+    guarded = SOURCE.replace("(items):\n", f"(items):\n    if not {guard}:\n        raise {error}\n")
+    test = f"def test_total():\n    with pytest.raises({error}):\n        total(None)\n"
+    findings = findings_of(lens, repo, {CORE: guarded, TESTS: HEADER + test}, {CORE: SOURCE, TESTS: None})
+    assert places(findings) == [f"{severity} {TESTS}:3"]
+
+
 def test_only_new_tests_that_cannot_fail_assert_nothing(repo):
     new = """
 def test_nothing():
