@@ -14,19 +14,18 @@ from pathlib import PurePosixPath
 
 from pytest_codereview.change.edits import BadEdit, Edit, apply_edits
 from pytest_codereview.change.kinds import is_program, kind_of
-from pytest_codereview.change.masking import MASK
 from pytest_codereview.change.model import Change
 from pytest_codereview.change.snapshot import Snapshot
 from pytest_codereview.computed.test_bite import PYTEST_SETTINGS
 from pytest_codereview.council.proof_request import Draft
 from pytest_codereview.errors import ReviewError
-from pytest_codereview.evidence.tool_output import one_line
+from pytest_codereview.evidence.tool_output import clean, one_line
+from pytest_codereview.evidence.withheld import withheld_texts
 from pytest_codereview.judgement.finding import Finding
 from pytest_codereview.sandbox import Sandbox
 from pytest_codereview.trial import Case, Overlay, Trial, run_trial
 
 SECONDS = 60
-SHORTEST_PRIVATE_LINE = 8
 HEADER = "# Save as "
 # Raised by the test's own lines, these show a mistake in the test.
 SLIPS = frozenset({"ImportError", "ModuleNotFoundError", "NameError", "UnboundLocalError", "SyntaxError"})
@@ -75,11 +74,7 @@ def run_proof(
 
 def without_private_lines(output: str, snapshot: Snapshot) -> str:
     """A traceback quotes whatever code it passes through, never-send files too."""
-    texts = (snapshot.text(path) or "" for path in snapshot.entries if not snapshot.may_send(path))
-    lines = {line.strip() for text in texts for line in text.split("\n")}
-    for line in sorted(lines, key=len, reverse=True):
-        output = output.replace(line, MASK) if len(line) >= SHORTEST_PRIVATE_LINE else output
-    return output
+    return clean(output, sorted(withheld_texts(snapshot), key=len, reverse=True))
 
 
 def passes(cases: Sequence[Case]) -> bool:
@@ -99,6 +94,13 @@ class Experiment:
     sandbox: Sandbox
 
     def run(self) -> Showing:
+        showing = self._show()
+        reason, output = (
+            without_private_lines(t, self.change.head) for t in (showing.reason, showing.output)
+        )
+        return replace(showing, reason=reason, output=output)
+
+    def _show(self) -> Showing:
         if SOURCE_READING.search(self.test):
             return Showing(reason="the test reads the source and does not run it", is_faulty=True)
         head = self._trial(self.change.head)
@@ -189,7 +191,7 @@ class Experiment:
         )
         if trial.problem:
             raise ReviewError(trial.problem)
-        return replace(trial, output=without_private_lines(trial.output, self.change.head))
+        return trial
 
 
 def _said(case: Case) -> str:

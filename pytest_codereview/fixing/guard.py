@@ -69,8 +69,7 @@ class Guard:
                 yield f"no lens would read {file.path}: {file.excluded_by or file.unreadable}"
             if file.path not in accused and file.kind in ("config", "manifest", "infra"):
                 yield f"{file.path} is configuration, and no finding is in it"
-            before, after = (side.text(file.path) or "" for side in (patch.base, patch.head))
-            if added := Counter(SILENCER.findall(after)) - Counter(SILENCER.findall(before)):
+            if added := self._new_silencers(file.path, patch):
                 yield f"it silences a tool in {file.path}, with `{next(iter(added))}`"
         scene = Scene(change=patch, config=self._config, options=self._job.setting.options)
         for finding in test_integrity.find(scene):
@@ -79,6 +78,14 @@ class Guard:
             is_test = file.kind == "test" or COLLECTED_FILE.search(file.path)
             if is_test and file.old and file.path not in accused and not _only_adds_tests(file, patch):
                 yield f"it alters existing tests in {file.path}, and no finding is in them"
+
+    def _new_silencers(self, path: str, patch: Change) -> Counter[str]:
+        """A line that is put back as the base had it is not new: many fixes are reverts."""
+        texts = (side.text(path) or "" for side in (self._job.setting.change.base, patch.base, patch.head))
+        base, before, after = (Counter(map(str.strip, text.split("\n"))) for text in texts)
+        gained, lost = after - (before | base), before - after
+        marks = (Counter(SILENCER.findall("\n".join(lines.elements()))) for lines in (gained, lost))
+        return next(marks) - next(marks)
 
     @cached_property
     def _policy(self) -> Globs:

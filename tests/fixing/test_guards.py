@@ -64,6 +64,16 @@ def test_what_a_patch_may_and_may_not_edit(repo, recorded, job):
         assert objection is None if reason is None else reason in (objection or ""), (path, text, objection)
 
 
+def test_a_silencer_may_be_put_back_as_the_base_had_it(repo, recorded, job):
+    line = "import os  # noqa\n"
+    repo.branch({"shop.py": line + SOURCE}, {"shop.py": SOURCE})
+    recorded()
+    opened = job()
+
+    assert Guard(opened).objection(patch(opened, {"shop.py": line + SOURCE}), ["shop.py"]) is None
+    assert "silences" in Guard(opened).objection(patch(opened, {"shop.py": line * 2 + SOURCE}), ["shop.py"])
+
+
 @pytest.mark.parametrize("no_sandbox", [pytest.param(False, marks=needs_sandbox), True])
 def test_gates_see_the_patch_and_not_an_editable_install(repo, recorded, job, monkeypatch, no_sandbox):
     repo.branch(
