@@ -19,14 +19,18 @@ class Base:
     reason: str
 
 
-def choose_base(repository: Repository, head: str, *, requested: str | None, build: Build) -> Base:
+def choose_base(
+    repository: Repository, head: str, *, requested: str | None, build: Build, merging: str | None = None
+) -> Base:
+    """`merging` is the other parent of a merge in progress, whose files are in the head already."""
+
     def merge_base(name: str, candidates: list[str], why: str) -> Base:
         target = next(filter(None, map(repository.commit_of, candidates)), None)
         if target is None:
             raise ReviewError(
                 f"The base '{name}' ({why}) is not in this clone. {_fix(repository, name, build)}"
             )
-        commit = repository.line("merge-base", target, head, allow=(0, 1))
+        commit = repository.line("merge-base", target, *filter(None, (head, merging)), allow=(0, 1))
         if not commit:
             raise ReviewError(
                 f"The head {head[:10]} and the base '{name}' at {target[:10]} ({why}) have no common "
@@ -59,7 +63,16 @@ def choose_base(repository: Repository, head: str, *, requested: str | None, bui
             empty = repository.empty_tree()
             return Base(empty, empty, f"the first push to {default}")
         return merge_base(build.before, [build.before], why)
-    return merge_base(default, _branch_refs(default), "the default branch")
+    refs = _branch_refs(default)
+    if not build.system and _is_behind(repository, *refs[:2]):
+        return merge_base(f"upstream/{default}", refs[1:2], "the default branch, which origin's is behind")
+    return merge_base(default, refs, "the default branch")
+
+
+def _is_behind(repository: Repository, fork: str, upstream: str) -> bool:
+    if not (newer := repository.commit_of(upstream)) or not (older := repository.commit_of(fork)):
+        return False
+    return older != newer and repository.line("merge-base", older, newer, allow=(0, 1)) == older
 
 
 def default_branch(repository: Repository) -> str | None:

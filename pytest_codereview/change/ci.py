@@ -74,7 +74,10 @@ def _gitlab(variables: Mapping[str, str]) -> Build:
     def merge_request(name: str) -> str | None:
         return variables.get(f"CI_MERGE_REQUEST_{name}")
 
-    is_trial_merge = merge_request("EVENT_TYPE") == "merged_result"
+    # A train that can fast-forward runs on the request's own head.
+    is_own_head = merge_request("SOURCE_BRANCH_SHA") in (None, variables.get("CI_COMMIT_SHA"))
+    kind = merge_request("EVENT_TYPE")
+    is_trial_merge = kind == "merged_result" or (kind == "merge_train" and not is_own_head)
     return Build(
         system="GitLab CI",
         fetch_advice="set the variable `GIT_DEPTH: 0` and fetch the target branch in the job",

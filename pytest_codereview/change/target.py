@@ -50,7 +50,8 @@ def resolve_target(repository: Repository, options: Options) -> Target:
     elif options.path and not (options.in_ci and (options.base or build.target_branch)):
         base = Base(tip, tip, "")
     else:
-        base = choose_base(repository, tip, requested=options.base, build=build)
+        merging = repository.commit_of("MERGE_HEAD") if is_uncommitted else None
+        base = choose_base(repository, tip, requested=options.base, build=build, merging=merging)
     return Target(base=base, head=head, tip=tip, build=build)
 
 
@@ -115,6 +116,8 @@ def _is_under(path: str, folders: list[str]) -> bool:
 
 def _inside(repository: Repository, cwd: Path, path: str) -> str:
     absolute = Path(os.path.normpath(cwd.resolve() / path))
+    if not absolute.is_relative_to(repository.root):  # the checkout may be reached through a link
+        absolute = Path(os.path.realpath(absolute))
     if not absolute.is_relative_to(repository.root):
         raise ReviewError(f"--review-path: '{path}' is outside the repository {repository.root}.")
     return absolute.relative_to(repository.root).as_posix()

@@ -12,7 +12,7 @@ from pytest_codereview.change.git import Repository
 from pytest_codereview.change.globs import CONTROL_CHARACTERS, Globs
 from pytest_codereview.change.masking import mask
 from pytest_codereview.change.model import Change, FileChange
-from pytest_codereview.change.snapshot import Documents, Snapshot, WorkingFiles, decode
+from pytest_codereview.change.snapshot import CommittedFiles, Documents, Snapshot, WorkingFiles, decode
 from pytest_codereview.change.target import Target, freeze, resolve_target
 from pytest_codereview.config import (
     CONFIG_FOLDER,
@@ -57,7 +57,8 @@ def open_setting(options: Options, scratch: Path) -> Setting:
     origin = "the working tree"
     if trusted:
         target = _inbound(repository, options) if options.pr else resolve_target(repository, options)
-        documents, origin = Snapshot(repository, target.base.target), f"the target, {target.base.target[:10]}"
+        documents = CommittedFiles(Snapshot(repository, target.base.target))
+        origin = f"the target, {target.base.target[:10]}"
     config, source = _read_config(options, documents, origin)
     catalogue = load_catalogue(documents, config, options.profile)
     if not trusted:
@@ -68,7 +69,7 @@ def open_setting(options: Options, scratch: Path) -> Setting:
     suppressions = config.policy.suppressions
     if trusted and not options.config and CONFIG_PATH in change.by_path:
         try:
-            proposed = _read_config(options, change.head, "the head")[0].policy.suppressions
+            proposed = _read_config(options, CommittedFiles(change.head), "the head")[0].policy.suppressions
         except ReviewError as error:
             if signed_off:
                 raise
@@ -90,7 +91,7 @@ def open_setting(options: Options, scratch: Path) -> Setting:
         for entry in suppressions
         if entry.expires < today
     ]
-    files = _file_results(change, config, options)
+    files = _file_results(change, config, options, documents)
     if not trusted and any(file.is_review_config for file in files):
         notices.append("This change edits the review's configuration. In CI, that needs a person's sign-off.")
     house_rules = [
@@ -172,17 +173,22 @@ def _depth(name: str) -> DepthChoice:
     return cast("DepthChoice", name)
 
 
-def _file_results(change: Change, config: Config, options: Options) -> tuple[FileResult, ...]:
+def _file_results(
+    change: Change, config: Config, options: Options, documents: Documents
+) -> tuple[FileResult, ...]:
     reserved = Globs(config.policy.always_human)
     root = change.repository.root
     given_config = (options.cwd / options.config).resolve() if options.config else None
+    folder = f"{documents.real_path(CONFIG_FOLDER)}/"
+    linked = set(map(documents.real_path, documents.paths_under(CONFIG_FOLDER)))
 
     def reserved_by(path: str) -> str | None:
         is_disguised = reserved.patterns and CONTROL_CHARACTERS.search(path)
         return reserved.matching(path) or ("a control character in its name" if is_disguised else None)
 
     def is_config(path: str) -> bool:
-        return path.lower().partition("/")[0] == CONFIG_FOLDER or root / path == given_config
+        is_linked = path in linked or path.startswith(folder)
+        return path.lower().partition("/")[0] == CONFIG_FOLDER or is_linked or root / path == given_config
 
     def result(file: FileChange) -> FileResult:
         return FileResult(
