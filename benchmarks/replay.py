@@ -109,9 +109,14 @@ class Reviewer:
         )
 
 
+def environment_for(api):
+    """No real model can be reached, and no CI system is felt."""
+    outside = re.compile(r"ANTHROPIC_|CLAUDE_|PYTEST_CODEREVIEW_|CI$|GIT|JENKINS_")
+    return {name: value for name, value in os.environ.items() if not outside.match(name)} | api.environment
+
+
 def review(repo, commit, reviewer):
     with tempfile.TemporaryDirectory() as scratch, fake_api.FakeApi(reviewer) as api:
-        inherited = {k: v for k, v in os.environ.items() if not re.match(r"ANTHROPIC_|CI$|GIT|JENKINS_", k)}
         options = (
             f"base={commit}^",
             f"head={commit}",
@@ -122,7 +127,7 @@ def review(repo, commit, reviewer):
         done = subprocess.run(
             [sys.executable, "-P", "-m", "pytest_codereview", "run", *(f"--review-{o}" for o in options)],
             cwd=repo,
-            env=inherited | api.environment,
+            env=environment_for(api),
             capture_output=True,
         )
         record = Path(scratch, "out/review.json")
