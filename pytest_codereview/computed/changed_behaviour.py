@@ -14,13 +14,16 @@ from pytest_codereview.change.snapshot import Snapshot
 from pytest_codereview.computed.quoting import changed_text
 from pytest_codereview.computed.suite_model import Check
 from pytest_codereview.computed.syntax_tokens import WORD, Token, tokens_of
+from pytest_codereview.evidence.mentions import SourceFile, family_of
 from pytest_codereview.evidence.symbols import Definition, grammar_of, outline, parse
 
 FARTHEST_CALLER = 2  # steps from the edited function, within its file
 OWN_USE = re.compile(
     r"(?:\b(?:self|this|cls)\.|(?<![\w.]))(\w+(?=\()|_?[A-Z][A-Z\d_]+\b)"
 )  # a call, or a constant
-REVERT = re.compile(r"^Revert\b|\breverts commit\b", re.IGNORECASE | re.MULTILINE)
+WITHDRAWAL = re.compile(
+    r"^Revert\b|\breverts commit\b|\b(?:remove|drop) (?:\S+ ){0,3}support\b", re.IGNORECASE | re.MULTILINE
+)
 OLD_PLATFORM = re.compile(r"version_info|\bPY_?\d|(?i:deprecat)")
 TYPE_CHECK = re.compile(r"if not isinstance\(.*\n\s*raise TypeError")
 PARAMETER = re.compile(r"[(,] ?\**(\w+)(?= ?[:=,)])")
@@ -50,7 +53,7 @@ class ChangedBehaviour:
 
     def is_withdrawal(self, edit: Edit) -> bool:
         """Whether the edit belongs to a revert, a removal or a deprecation, which rightly end tests."""
-        if self._retired[edit.path] or any(map(REVERT.search, self._change.intent)):
+        if self._retired[edit.path] or any(map(WITHDRAWAL.search, self._change.intent)):
             return True
         file = self._change.by_path[edit.path]
         removed = changed_text(self._change, file, "base").values()
@@ -76,10 +79,10 @@ class ChangedBehaviour:
         if not is_imported or source.suffix[:3] != tests.suffix[:3]:
             return False
         *owners, name = edit.entry.qualified_name.split(".")
-        code = f"{check.body} {check.context}"
+        code = SourceFile(check.path, family_of(check.path) or "", f"{check.body}\n{check.context}").code
         if owners and not _is_special(name):
             return owners[-1] in text and f".{name}" in code
-        return bool(re.search(rf"(?<![\"'\w]){re.escape(_called_as(edit.entry))}\b", code))
+        return bool(re.search(rf"(?<!\w){re.escape(_called_as(edit.entry))}\b", code))
 
     @cached_property
     def _edits(self) -> dict[str, list[Edit]]:

@@ -321,9 +321,11 @@ def _may_serve(module: Scope, name: str) -> bool:
     hook = module.definition("__getattr__")
     if hook is None or not isinstance(hook.node, Function) or _quotes(hook, name):
         return True
-    for statement in hook.node.body:
-        match statement:
-            case ast.If(test=ast.Compare(ops=[ast.Eq() | ast.In()], comparators=[right]), orelse=[]):
+    pending = list(hook.node.body)
+    while pending:
+        match pending.pop():
+            case ast.If(test=ast.Compare(ops=[ast.Eq() | ast.In()], comparators=[right]), orelse=otherwise):
+                pending += otherwise
                 if not isinstance(
                     _local_value(hook, right), ast.Constant | ast.Set | ast.Tuple | ast.List | ast.Dict
                 ):

@@ -82,6 +82,7 @@ def test_each_way_in_which_a_call_stops_fitting(repo, parameters, call):
         "@inject\ndef total(db, items): ...",
         "def __getattr__(name):\n    return LAZY[name]",
         "def __getattr__(name):\n    if name == 'total':\n        return sum\n    raise AttributeError(name)",
+        "def __getattr__(name):\n    if name == 'a':\n        return 1\n    else:\n        return LAZY[name]",
         "globals().update(load())",
         "for name in NAMES:\n    globals()[name] = make(name)",
         "def setup():\n    global total\n    total = sum",
@@ -99,7 +100,8 @@ def test_a_demo_block_does_not_hide_a_definition(repo):
 
 
 def test_a_getattr_for_other_names_does_not_hide_a_removal(repo):
-    core = "def __getattr__(name):\n    if name == 'old':\n        return 1\n    raise AttributeError(name)"
+    core = "def __getattr__(name):\n    if name == 'old':\n        return 1\n"
+    core += "    elif name == 'older':\n        return 2\n    raise AttributeError(name)"
     assert check(repo, {"a.py": "from shop.core import total  # broken"}, {CORE: core})
 
 

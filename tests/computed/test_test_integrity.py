@@ -57,6 +57,11 @@ def test_a_skip_is_minor_when_the_covered_code_does_not_change(repo, source):
     assert places(review(repo, TEST, "@pytest.mark.skip\n" + TEST, {CORE: source})) == [f"minor {TESTS}:3"]
 
 
+def test_a_name_in_a_string_exercises_nothing(repo):
+    test = "def test_link():\n    assert link() == 'https://total.example.org'\n"
+    assert places(review(repo, test, "@pytest.mark.skip\n" + test)) == [f"minor {TESTS}:3"]
+
+
 def test_a_conditional_skip_is_minor(repo):
     [finding] = review(repo, TEST, "@pytest.mark.skipif(WINDOWS, reason='')\n" + TEST)
     assert (finding.severity, finding.evidence) == ("minor", "It applies when WINDOWS.")
@@ -113,10 +118,16 @@ def test_a_deletion_is_minor_when_the_code_gets_a_new_test(repo):
     assert (finding.severity, finding.side, finding.excerpt) == ("minor", "base", "def test_total():")
 
 
-@pytest.mark.parametrize("edit", ["warn('deprecated'); return round(x)", "return int(x)"])
-def test_a_deprecation_or_a_revert_may_take_a_test_with_it(repo, edit):
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        ("warn('deprecated'); return round(x)", "Warn"),
+        ("return int(x)", 'Revert "Round totals"'),
+        ("return int(x)", "Drop fraction support"),
+    ],
+)
+def test_a_withdrawal_may_take_a_test_with_it(repo, edit, message):
     after = {CORE: SOURCE.replace("return round(x)", edit), TESTS: None}
-    message = "Warn" if "warn" in edit else 'Revert "Round totals"'
     findings = findings_of(lens, repo, {CORE: SOURCE, TESTS: HEADER + TEST}, after, intent=message)
     assert places(findings) == [f"minor {TESTS}:3"]
 
