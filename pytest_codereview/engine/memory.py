@@ -148,8 +148,7 @@ class Memory:
         for host, record in self._records.items():
             for stored in record.findings:
                 finding = self._archive.moorings.relocated(stored.finding, host, stored.offset)
-                stood = stored.finding.disposition == "kept" and finding.is_serious
-                stood = stood and (stored.ruling is None or stored.ruling.outcome in ("upheld", "undecided"))
+                stood = stored.finding.disposition == "kept" and finding.is_serious and _stands(stored.ruling)
                 if finding.disposition != stored.finding.disposition:
                     self._adrift[host].append(stored)
                     if stood and not stored.dormant:
@@ -165,7 +164,7 @@ class Memory:
     def _unchanged(self, stored: Remembered, finding: Finding, host: Passage) -> Allegation | None:
         sources = self._archive.sources
         ruling = stored.ruling and check_ruling(stored.ruling, finding, sources.file(stored.ruling.file))
-        if isinstance(ruling, str) or stored.basis != self._basis(finding, host):
+        if isinstance(ruling, str) or stored.basis != self._basis(finding, host, ruling):
             return None
         if not all(map(self._archive.toolbox.still_holds, stored.reads)):
             return None
@@ -186,9 +185,11 @@ class Memory:
                 host = moorings.host(finding, self.seat.scope or list(moorings.keys))
                 self.allegations.append(Allegation(finding=finding, host=host, rechecking=True))
 
-    def _basis(self, finding: Finding, host: Passage) -> str:
+    def _basis(self, finding: Finding, host: Passage, ruling: Ruling | None) -> str:
         lens = self.seat.lens
-        return digest(lens.brief, sorted(self._statements), self._archive.moorings.basis(finding, host, lens))
+        # Supplying what a finding missed matters only while it stands.
+        code = self._archive.moorings.basis(finding, host, lens if _stands(ruling) else None)
+        return digest(lens.brief, sorted(self._statements), code)
 
     def save(
         self, read: Collection[Passage] = (), depth: Depth = "light", reads: Collection[Read] = ()
@@ -200,7 +201,7 @@ class Memory:
             remembered = Remembered(
                 finding=each.finding,
                 offset=archive.moorings.offset(each.finding, each.host),
-                basis=self._basis(each.finding, each.host),
+                basis=self._basis(each.finding, each.host, each.ruling),
                 ruling=each.ruling,
                 reads=tuple(each.reads),
             )
@@ -234,6 +235,10 @@ class Memory:
         if passages:
             archive.store.update(Record, passages, merged)
         self._void.difference_update(passages.values())
+
+
+def _stands(ruling: Ruling | None) -> bool:
+    return ruling is None or ruling.outcome in ("upheld", "undecided")
 
 
 def _identity(finding: Finding) -> tuple[str, str, str]:

@@ -81,8 +81,11 @@ class Moorings:
             return None  # edited where it stood, so the same lines elsewhere are not it
         opening = earlier.excerpt.strip().partition("\n")[0].strip()
         paths = dict.fromkeys(passage.file.path for passage in self.keys if opening in passage.changed_text)
-        moved = (self._located(replace(bare, file=path)) for path in paths)
-        return next((f for f in moved if f.disposition == "kept" and f.symbol == earlier.symbol), None)
+        candidates = (self._located(replace(bare, file=path)) for path in paths)
+        moved = [finding for finding in candidates if finding.disposition == "kept"]
+        namesakes = [finding for finding in moved if finding.symbol == earlier.symbol]
+        file_is_gone = earlier.file not in self._sources.change.head.entries
+        return next(iter(namesakes or (moved if file_is_gone else ())), None)
 
     def at_place_of(self, finding: Finding) -> list[Passage]:
         return [passage for passage in self.in_file(finding.file) if passage.symbol == finding.symbol]

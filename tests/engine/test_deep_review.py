@@ -4,14 +4,14 @@ import pytest
 
 from tests import fake_api, shop
 
-DEEP = ("--review-depth=deep", "-k", "correctness or security")
+DEEP = {"depth": "deep", "profile": "quick", "budget": "5usd"}
 
 
 def ruling(outcome, reason="The code shows it."):
     return fake_api.ruling(outcome, "shop.py", 3, shop.QUOTE, reason)
 
 
-def test_a_lens_that_found_something_looks_again_at_most_twice(repo, api, review):
+def test_a_lens_that_found_something_looks_again_at_most_twice(repo, api, engine):
     shop.flawed_change(repo)
     claims = iter(["Rounding loses cents.", "Generators are consumed.", "Strings concatenate.", "Unreached."])
     api.answer = lambda request: fake_api.findings(
@@ -21,7 +21,7 @@ def test_a_lens_that_found_something_looks_again_at_most_twice(repo, api, review
         ]
     )
 
-    outcome = review(*DEEP)
+    outcome = engine(**DEEP)
 
     assert outcome.dispositions == ["kept"] * 3
     assert sorted(request.lenses[0] for request in api.requests) == ["correctness"] * 3 + ["security"]
@@ -37,12 +37,12 @@ def test_a_lens_that_found_something_looks_again_at_most_twice(repo, api, review
     ],
     ids=["the finder concedes", "the defender concedes", "a tie"],
 )
-def test_a_debate(repo, api, review, moves, disposition, status):
+def test_a_debate(repo, api, engine, moves, disposition, status):
     shop.flawed_change(repo)
     script, report = iter(moves), shop.reporting(shop.DEFECT | {"severity": "critical"})
     api.answer = lambda request: ruling(next(script)) if request.kind == "refute" else report(request)
 
-    outcome = review(*DEEP)
+    outcome = engine(**DEEP)
 
     assert (outcome.dispositions, outcome.status) == ([disposition], status), outcome
     turns = ['role="finder"' in request.task for request in api.requests if request.kind == "refute"]
@@ -57,7 +57,7 @@ def test_a_debate(repo, api, review, moves, disposition, status):
     ],
     ids=["settled", "escalated"],
 )
-def test_a_contradiction(repo, api, review, settlement, dispositions, fired):
+def test_a_contradiction(repo, api, engine, settlement, dispositions, fired):
     shop.flawed_change(repo)
     opposite = shop.DEFECT | {
         "lens": "security",
@@ -66,8 +66,8 @@ def test_a_contradiction(repo, api, review, settlement, dispositions, fired):
     }
     api.answer = lambda r: settlement if r.kind == "reconcile" else shop.reporting(shop.DEFECT, opposite)(r)
 
-    outcome = review(*DEEP)
+    outcome = engine(**DEEP)
     requests = len(api.requests)
 
     assert (outcome.dispositions, outcome.fired) == (dispositions, fired), outcome
-    assert (review(*DEEP).findings, len(api.requests)) == (outcome.findings, requests)
+    assert (engine(**DEEP).findings, len(api.requests)) == (outcome.findings, requests)

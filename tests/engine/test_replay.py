@@ -35,10 +35,10 @@ def test_an_identical_run_is_free_and_never_imports_the_sdk(repo, api, review, c
     assert again.lens("correctness")["replayed"]
 
 
-def test_rebasing_is_free_and_rewording_asks_only_about_intent(repo, api, review):
+def test_rebasing_is_free_and_rewording_asks_only_about_intent(repo, api, engine):
     shop.flawed_change(repo)
     api.answer = shop.reporting()
-    review()
+    engine()
     asked(api)
     repo.git("checkout", "-q", "main")
     repo.commit(
@@ -46,12 +46,12 @@ def test_rebasing_is_free_and_rewording_asks_only_about_intent(repo, api, review
     )
     repo.git("rebase", "main", "feature")
 
-    rebased = review()
+    rebased = engine()
     assert asked(api) == [] and [f["line"] for f in rebased.findings] == [6]
 
     api.answer = fake_api.nothing_found
     repo.git("commit", "--amend", "-qm", "Say it another way")
-    assert review().verdict == "REQUEST_CHANGES"
+    assert engine().verdict == "REQUEST_CHANGES"
     assert [request.lenses for request in asked(api)] == [("intent-alignment",)]
 
 
@@ -90,37 +90,37 @@ def test_a_push_pays_only_for_what_it_adds(repo, api, review):
     assert (review().status, asked(api)) == (1, [])
 
 
-def test_a_finding_is_rechecked_resolved_and_regressed(repo, api, review):
+def test_a_finding_is_rechecked_resolved_and_regressed(repo, api, engine):
     shop.flawed_change(repo)
     api.answer = shop.reporting()
-    (found,) = review().findings
+    (found,) = engine().findings
 
     api.answer = fake_api.nothing_found
     repo.write({"shop.py": AFTER.replace("    total", "    # A comment fixes nothing.\n    total")})
     asked(api)
-    (still,) = review().findings
+    (still,) = engine().findings
     assert sorted(request.kind for request in asked(api)) == ["refute", "review"]
     assert (still["id"], still["line"], still["disposition"]) == (found["id"], 4, "kept")
 
     repo.write({"shop.py": AFTER.replace("len(prices)", "max(len(prices), 1)")})
-    fixed = review()
+    fixed = engine()
     assert (fixed.verdict, [f["id"] for f in fixed.json["resolved"]]) == ("APPROVE", [found["id"]])
     assert shop.DEFECT["title"] in asked(api)[0].task
 
     repo.write({"shop.py": AFTER})
-    assert [f["history"] for f in review().findings] == ["regressed"]
+    assert [f["history"] for f in engine().findings] == ["regressed"]
     assert asked(api) == []
 
 
-def test_a_finding_is_rechecked_when_its_caller_changes(repo, api, review):
+def test_a_finding_is_rechecked_when_its_caller_changes(repo, api, engine):
     caller = "from shop import average\n\n\ndef report(prices):\n    return average(prices)\n"
     shop.flawed_change(repo, {"report.py": caller})
     api.answer = shop.reporting()
-    review()
+    engine()
     api.answer = lambda r: fake_api.findings() if r.kind == "review" else shop.reporting(outcome="refuted")(r)
 
     repo.write({"report.py": caller.replace("average(prices)", "average(prices) if prices else 0")})
-    outcome = review()
+    outcome = engine()
 
     assert (outcome.verdict, outcome.dispositions, len(outcome.json["resolved"])) == (
         "APPROVE",
@@ -129,19 +129,19 @@ def test_a_finding_is_rechecked_when_its_caller_changes(repo, api, review):
     )
 
 
-def test_a_result_depends_on_what_was_read_through_tools(repo, api, review):
+def test_a_result_depends_on_what_was_read_through_tools(repo, api, engine):
     shop.flawed_change(repo, {"rates.txt": "vat 20\n"})
     api.answer = lambda r: (
         fake_api.findings() if "vat 2" in r.text else fake_api.use_tool("read_file", path="rates.txt")
     )
-    review()
+    engine()
     assert len(asked(api)) == 2
 
     for rates, requests in (("# moved down\nvat 20\n", 0), ("vat 21\n", 2)):
         repo.git("checkout", "-q", "main")
         repo.commit({"rates.txt": rates})
         repo.git("rebase", "main", "feature")
-        assert (review().verdict, len(asked(api))) == ("APPROVE", requests)
+        assert (engine().verdict, len(asked(api))) == ("APPROVE", requests)
 
 
 def test_a_new_policy_applies_to_stored_findings(repo, api, review):
