@@ -140,7 +140,7 @@ def test_a_run_that_is_killed_keeps_its_findings_and_leaves_no_process(repo, api
 
 def test_a_test_that_exits_with_zero_cannot_pass_the_review(repo, api, review):
     shop.flawed_change(
-        repo, {"test_exit.py": "import pytest\ndef test_exit(): pytest.exit('', returncode=0)"}
+        repo, {"test_exit.py": "import pytest\ndef test_exit(): pytest.exit('Done', returncode=0)"}
     )
     api.answer = lambda _: fake_api.stall(30)
 
