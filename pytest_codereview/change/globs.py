@@ -44,5 +44,8 @@ def check_glob(pattern: str) -> str:
     pattern = re.sub(r"^(!?)\./", r"\1/", pattern.removesuffix("\n"))
     if not pattern.strip("!/ ") or pattern.startswith("#") or {".", ".."} & set(pattern.split("/")):
         raise ValueError(f"'{pattern}' matches nothing; write a pattern from the root, such as docs/**")
-    Globs([pattern])
+    try:
+        Globs([pattern])
+    except re.error as error:
+        raise ValueError(f"'{pattern}' has a {error.msg}; write a range as [a-z]") from None
     return pattern
