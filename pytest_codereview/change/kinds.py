@@ -67,7 +67,7 @@ KIND_PATTERNS: dict[FileKind, re.Pattern[str]] = {
     "lockfile": re.compile(
         r"(^|/)((poetry|uv|pdm|pipfile|cargo|yarn|bun|composer|gemfile|flake|pixi|mix|pubspec|podfile)\.lock"
         r"|(package-lock|npm-shrinkwrap|packages\.lock)\.json|pnpm-lock\.yaml|go\.(work\.)?sum"
-        r"|pylock(\.[^/]+)?\.toml|gradle\.lockfile)$"
+        r"|bun\.lockb|pylock(\.[^/]+)?\.toml|gradle\.lockfile)$"
     ),
     "manifest": re.compile(
         r"(^|/)(pyproject\.toml|setup\.(py|cfg)|pipfile|[^/]*(requirements|constraints)[^/]*\.(txt|in)"

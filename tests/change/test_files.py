@@ -152,6 +152,7 @@ def test_every_file_has_a_fate(repo):
         "logo.png": (b"\x89PNG\0", "binary"),
         "model.bin": (POINTER, "Git LFS pointer"),
         "uv.lock": ("version = 1\n", "lockfile"),
+        "bun.lockb": (b"#!/usr/bin/env bun\nbun-lockfile-format-v0\n\0", "lockfile"),
         "web/app.min.js": ("a\n", "generated (*.min.js)"),
         "node_modules/a/b.js": ("b\n", "vendored (node_modules/)"),
         "docs/api.html": ("c\n", "exclude (docs/**)"),
@@ -170,7 +171,8 @@ def test_every_file_has_a_fate(repo):
     assert {path: fate.split(";")[0] for path, fate in fates(change).items()} == {
         path: fate for path, (_, fate) in files.items()
     }
-    assert set(rows(change)) - {"uv.lock"} == {path for path, (_, fate) in files.items() if fate == "read"}
+    shown = {path for path in rows(change) if kind_of(path) != "lockfile"}
+    assert shown == {path for path, (_, fate) in files.items() if fate == "read"}
 
 
 def test_attributes_cannot_hide_an_edit_and_can_declare_an_encoding(repo):
