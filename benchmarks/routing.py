@@ -13,7 +13,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from pytest_codereview.engine.conductor import _seating
+from pytest_codereview.engine.provisions import seating_of
 from pytest_codereview.engine.setting import open_setting
 from pytest_codereview.evaluation.cases import load_cases
 from pytest_codereview.evaluation.running import case_environment
@@ -38,7 +38,7 @@ def model_seats(case, folder):
     setting = open_setting(options, folder / "scratch")
     with closing(setting.change.repository):
         pack = gather(setting.change, config=setting.config, documents=setting.documents, references={})
-        seats = _seating(setting, pack).seats
+        seats = seating_of(setting, pack).seats
     return {name: seat for name, seat in seats.items() if seat.lens.runner != "computed"}
 
 

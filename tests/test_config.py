@@ -128,6 +128,7 @@ def test_a_mistake_is_named(text, message):
     ("typed", "message"),
     [
         ("'*.{pem,crt}'", "braces"),
+        ("'key[z-a]'", "write a range"),
         ("secrets\\prod", "backslashes"),
         ("^secrets/.*", "regular expression"),
         ("'(keys|certs)/'", "regular expression"),

@@ -172,7 +172,10 @@ class StreamedReply:
                 )
             case "max_tokens":
                 limit = self._request.max_tokens
-                raise self._error(f"The reply was cut off at max_tokens ({limit:,}). {SMALLER_PARTS}.")
+                raise self._error(
+                    f"The reply was cut off at max_tokens ({limit:,}). {SMALLER_PARTS}, "
+                    "or raise --review-budget: a tight one shortens replies."
+                )
             case "model_context_window_exceeded":
                 raise self._error(f"The reply was cut off by the context window of {model}. {SMALLER_PARTS}.")
             case reason:

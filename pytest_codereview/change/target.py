@@ -18,7 +18,7 @@ from pytest_codereview.change.names import masked_name
 from pytest_codereview.change.snapshot import Snapshot
 from pytest_codereview.change.working_tree import split_untracked, staged_tree, working_tree
 from pytest_codereview.errors import ReviewError
-from pytest_codereview.judgement.result import Subject
+from pytest_codereview.judgement.result import WHOLE_FILES, Subject
 from pytest_codereview.options import Options
 
 WORKING_TREE, STAGED = "working tree", "staged"
@@ -85,7 +85,7 @@ def freeze(repository: Repository, target: Target, options: Options, exclusions:
         )
     subject = Subject(
         base=base_commit,
-        base_reason="whole files, given by --review-path" if paths else target.base.reason,
+        base_reason=WHOLE_FILES if paths else target.base.reason,
         head=target.head,
         commit=_known_commit(repository, target) if tree == tip_tree else None,
         tree=tree,

@@ -8,14 +8,14 @@ from pytest_codereview.engine.messages import UNFINISHED
 from pytest_codereview.engine.sitting import Sitting
 from pytest_codereview.judgement.result import GateResult, LensResult, Review
 from pytest_codereview.judgement.rules import counted
+from pytest_codereview.reports.wording import subject_text
 
 MOST_FILES = 200
 
 
 def headline(review: Review, sitting: Sitting | None) -> Iterator[str]:
-    subject = review.subject
     added, removed = sum(file.added for file in review.files), sum(file.removed for file in review.files)
-    yield f"{subject.head} against {subject.base[:10]} ({subject.base_reason})"
+    yield subject_text(review.subject)
     size = f"{counted(len(review.files), 'file')}, +{added:,} -{removed:,}"
     yield f"{size}; profile {review.policy.profile}; configuration: {review.policy.source}"
     if sitting is None:

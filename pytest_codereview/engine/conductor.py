@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from pytest_codereview.change.masking import mask
 from pytest_codereview.council.catalogue import Lens
-from pytest_codereview.council.routing import Seat, Seating, left_out_reason, seat_lenses
+from pytest_codereview.council.routing import Seat, left_out_reason
 from pytest_codereview.council.sources import Sources
 from pytest_codereview.engine import announcement
 from pytest_codereview.engine.computing import Computer
@@ -33,14 +33,18 @@ from pytest_codereview.engine.messages import (
     TestsEnded,
     ToEngine,
 )
-from pytest_codereview.engine.provisions import gather_evidence, open_store, spending_limit
+from pytest_codereview.engine.provisions import (
+    gather_evidence,
+    open_store,
+    seating_of,
+    spending_limit,
+    standards_of,
+)
 from pytest_codereview.engine.setting import Setting, open_setting
 from pytest_codereview.engine.sitting import Sitting
 from pytest_codereview.engine.threads import explain_fault, spawn
 from pytest_codereview.evidence.analyzers import LENS as TRIAGE
 from pytest_codereview.evidence.pack import Pack
-from pytest_codereview.judgement.adjudication import Standards
-from pytest_codereview.judgement.identity import Dismissal, without_ordinal
 from pytest_codereview.judgement.merging import DESELECTED
 from pytest_codereview.judgement.result import LensOutcome, LensResult, Review
 
@@ -83,7 +87,7 @@ class Run:
         self._store = open_store(setting, self._notices.add)
         self._tracker = Tracker(self._store, change, options.path)
         self._sources = Sources(change)
-        self._standards = _standards(setting, self._tracker)
+        self._standards = standards_of(setting, self._tracker)
         self._computer = Computer(
             setting=setting,
             sources=self._sources,
@@ -94,7 +98,7 @@ class Run:
         self._pack: Pack | None = None
         if change.files and (not setting.is_too_large or setting.depth == "ultra"):
             self._pack = gather_evidence(setting)
-        self._seating = _seating(setting, self._pack)
+        self._seating = seating_of(setting, self._pack)
         self._seat_for_open_findings()
         self._sitting: Sitting | None = None
         self._computed: list[Seat] = []
@@ -260,44 +264,3 @@ class Run:
 
 def _result(lens: Lens, outcome: LensOutcome, reason: str) -> LensResult:
     return LensResult(id=lens.id, runner=lens.runner, outcome=outcome, reason=reason)
-
-
-def _seating(setting: Setting, pack: Pack | None) -> Seating:
-    catalogue, config = setting.catalogue, setting.config
-    if pack:
-        context = {*pack.declared, *["intent"] * bool(setting.change.intent), *["gates"] * bool(config.gates)}
-        return seat_lenses(
-            catalogue, config.lenses, pack.passages, context=context, standard_for=pack.standard_for
-        )
-    seating = Seating({}, {})
-    for lens in catalogue.lenses.values():
-        reason = (
-            left_out_reason(lens, catalogue, config.lenses) if setting.change.files else "the change is empty"
-        )
-        if reason:
-            seating.skipped[lens.id] = reason
-        else:
-            seating.seats[lens.id] = Seat(lens=lens, scope=())
-    return seating
-
-
-def _standards(setting: Setting, tracker: Tracker) -> Standards:
-    recalled = tracker.first_severities([without_ordinal(entry.id) for entry in setting.suppressions])
-    policy = setting.config.policy
-    return Standards(
-        today=setting.today,
-        min_confidence=policy.min_confidence,
-        min_evidence_chars=policy.min_evidence_chars,
-        whole_files=setting.change.whole_files,
-        dismissals=[
-            Dismissal(
-                id=entry.id,
-                reason=entry.reason,
-                expires=entry.expires,
-                severity=entry.severity or recalled.get(without_ordinal(entry.id)),
-                place=(entry.lens, entry.file, entry.symbol) if entry.lens and entry.file else None,
-                code=entry.code or "",
-            )
-            for entry in setting.suppressions
-        ],
-    )

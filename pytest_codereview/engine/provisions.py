@@ -1,4 +1,4 @@
-"""What any use of the model draws from a setting: the store, the evidence and the spending limit."""
+"""What a run draws from its setting: the store, the evidence, the seats, the standards and the limit."""
 
 from __future__ import annotations
 
@@ -7,11 +7,15 @@ from collections.abc import Callable, Collection
 
 from pytest_codereview.backends.prices import priced
 from pytest_codereview.backends.protocol import Backend
+from pytest_codereview.council.routing import Seat, Seating, left_out_reason, seat_lenses
 from pytest_codereview.engine.budget import Limit, choose_limit, parse_limit
+from pytest_codereview.engine.history import Tracker
 from pytest_codereview.engine.setting import Setting
 from pytest_codereview.engine.store import Store
 from pytest_codereview.evidence.pack import Pack, gather
 from pytest_codereview.extensions import merged_answers
+from pytest_codereview.judgement.adjudication import Standards
+from pytest_codereview.judgement.identity import Dismissal, without_ordinal
 from pytest_codereview.judgement.result import Usage
 
 
@@ -35,3 +39,44 @@ def spending_limit(setting: Setting, models: Collection[str]) -> Limit:
 def server_of(backend: Backend) -> str:
     """For keys: another server may give another model the same name, but another port is the same server."""
     return re.sub(r":\d+", "", backend.destination)
+
+
+def seating_of(setting: Setting, pack: Pack | None) -> Seating:
+    catalogue, config = setting.catalogue, setting.config
+    if pack:
+        context = {*pack.declared, *["intent"] * bool(setting.change.intent), *["gates"] * bool(config.gates)}
+        return seat_lenses(
+            catalogue, config.lenses, pack.passages, context=context, standard_for=pack.standard_for
+        )
+    seating = Seating({}, {})
+    for lens in catalogue.lenses.values():
+        reason = (
+            left_out_reason(lens, catalogue, config.lenses) if setting.change.files else "the change is empty"
+        )
+        if reason:
+            seating.skipped[lens.id] = reason
+        else:
+            seating.seats[lens.id] = Seat(lens=lens, scope=())
+    return seating
+
+
+def standards_of(setting: Setting, tracker: Tracker) -> Standards:
+    recalled = tracker.first_severities([without_ordinal(entry.id) for entry in setting.suppressions])
+    policy = setting.config.policy
+    return Standards(
+        today=setting.today,
+        min_confidence=policy.min_confidence,
+        min_evidence_chars=policy.min_evidence_chars,
+        whole_files=setting.change.whole_files,
+        dismissals=[
+            Dismissal(
+                id=entry.id,
+                reason=entry.reason,
+                expires=entry.expires,
+                severity=entry.severity or recalled.get(without_ordinal(entry.id)),
+                place=(entry.lens, entry.file, entry.symbol) if entry.lens and entry.file else None,
+                code=entry.code or "",
+            )
+            for entry in setting.suppressions
+        ],
+    )

@@ -14,6 +14,7 @@ Verdict = Literal["APPROVE", "PARTIAL", "INCOMPLETE", "NEEDS_HUMAN", "REQUEST_CH
 Depth = Literal["light", "standard", "deep", "ultra"]
 Runner = Literal["judgement", "fast", "computed"]
 FileKind = Literal["source", "test", "prose", "config", "manifest", "lockfile", "infra", "migration"]
+WHOLE_FILES = "whole files, given by --review-path"  # the reason for a base that is empty on purpose
 ClaimTopic = Literal["tests", "lint", "types", "build"]
 # `skipped` does not apply, `not-run` was left out on purpose, `error` could not look or was cancelled.
 LensOutcome = Literal["pass", "warn", "fail", "skipped", "error", "not-run"]

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from pytest_codereview.judgement.finding import Finding, worst_first
-from pytest_codereview.judgement.result import GateResult, LensOutcome, Result, Subject, Usage
+from pytest_codereview.judgement.result import WHOLE_FILES, GateResult, LensOutcome, Result, Subject, Usage
 from pytest_codereview.judgement.rules import counted
 
 TOOL = "pytest-codereview"
@@ -124,6 +124,8 @@ def gate_output(gate: GateResult, most: int | None = None) -> list[str]:
 def subject_text(subject: Subject) -> str:
     commit = (subject.commit or "")[:10]
     head = subject.head if not commit or subject.head.startswith(commit) else f"{subject.head} ({commit})"
+    if subject.base_reason == WHOLE_FILES:
+        return f"{head}: {WHOLE_FILES}"
     return f"{head} against {subject.base[:10]} ({subject.base_reason})"
 
 
