@@ -11,7 +11,7 @@ from tests import fake_api, shop
 from tests.fake_github import REPOSITORY
 from tests.fake_hosting import Answer
 
-OURS = "<!-- pytest-codereview finding id=1a lens=2b rank=1 code=3c -->\nOur finding."
+OURS = "<!-- pytest-codereview finding 1a 2b 5e 1 3c -->\nOur finding."
 OUR_SUMMARY = "<!-- pytest-codereview summary commit=4d written=1 -->\nOur summary."
 
 
