@@ -25,6 +25,8 @@ SETTINGS_FILES = {
     "tox.ini": b"[coverage:",
     "pyproject.toml": b"[tool.coverage",
 }
+# Tried only where a field begins, or a long one without `::` would take quadratic time.
+TEST_ID = re.compile(r"(?<![^|\[])[^|\[]+::[^|\[]+")
 
 
 def read_data_file(tests: TestRun, data_file: Path, locator: Locator, wanted: dict[str, Path]) -> Measured:
@@ -86,5 +88,5 @@ def _file(
 
 def _tests_in(contexts: Iterable[str]) -> set[str]:
     """pytest-cov writes `path::test[case]|phase`."""
-    found = (re.search(r"[^|\[]+::[^|\[]+", context) for context in contexts)
+    found = (TEST_ID.search(context) for context in contexts)
     return {match[0] for match in found if match}
