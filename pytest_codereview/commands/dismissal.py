@@ -10,7 +10,7 @@ from pytest_codereview.errors import ReviewError
 from pytest_codereview.judgement.duplicates import same_defect
 from pytest_codereview.judgement.finding import SEVERITY_RANK, Finding
 from pytest_codereview.judgement.identity import Dismissal, covering
-from pytest_codereview.judgement.rules import some
+from pytest_codereview.phrases import some
 
 
 def find_finding(given: str, findings: Sequence[Finding]) -> Finding:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pytest_codereview.change.base import default_branch
 from pytest_codereview.change.git import Repository
 from pytest_codereview.errors import ReviewError
-from pytest_codereview.judgement.rules import counted
+from pytest_codereview.phrases import counted
 from pytest_codereview.processes import run_process
 
 BRANCHES, TAGS, NOTES = "refs/heads/", "refs/tags/", "refs/notes/"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from pytest_codereview.computed.python_resolver import Receiver, Resolver, Routine, Value, is_transformed
 from pytest_codereview.computed.python_source import Function, Scope, keyword, last_name
+from pytest_codereview.phrases import counted
 
 # Any other decorator may supply arguments of its own.
 PLAIN_DECORATORS = {
@@ -46,9 +47,7 @@ class Signature:
         count = sum(not isinstance(argument, ast.Starred) for argument in call.args)
         names = [given.arg for given in call.keywords if given.arg]
         if count > len(self.positional) and not self.takes_more_positional:
-            return (
-                f"passes {count} positional argument{'s' * (count != 1)}, but it takes {len(self.positional)}"
-            )
+            return f"passes {counted(count, 'positional argument')}, but it takes {len(self.positional)}"
         for name in names:
             if name not in self.named and not self.takes_more_named:
                 return f"passes `{name}=`, which it does not take"

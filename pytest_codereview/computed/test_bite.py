@@ -13,11 +13,11 @@ from pytest_codereview.computed.protocol import NotApplicable, Scene
 from pytest_codereview.evidence.symbols import Definition, outline
 from pytest_codereview.evidence.tool_output import one_line
 from pytest_codereview.judgement.finding import Finding
+from pytest_codereview.phrases import listed
 from pytest_codereview.trial import Case, Overlay, run_trial
 
 LENS = "test-bite"
 SECONDS = 120
-MOST_NAMED = 5
 # The new tests may need a marker or a path that these declare.
 PYTEST_SETTINGS = re.compile(r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini)$")
 COMPILED = frozenset({"c", "cpp", "rust", "protobuf"})
@@ -149,11 +149,7 @@ def _finding(change: Change, tests: list[_Test], sources: list[FileChange]) -> F
         excerpt=lines[line - 1],
         title="The new tests pass without the change",
         claim="None of the tests that this change adds or edits fails on the base's source.",
-        evidence=f"With {_some([file.path for file in sources])} as on the base, these pass: {_some(names)}.",
+        evidence=f"With {listed([f.path for f in sources])} as on the base, these pass: {listed(names)}.",
         failure_scenario="The change can be reverted or broken, and its new tests stay green.",
         suggestion="Assert on what the change does differently. If it only refactors, nothing is needed.",
     )
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:MOST_NAMED]) + f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)

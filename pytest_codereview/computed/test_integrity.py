@@ -19,6 +19,7 @@ from pytest_codereview.computed.suite_settings import weakened_settings
 from pytest_codereview.computed.syntax_tokens import WORD
 from pytest_codereview.evidence.symbols import outline
 from pytest_codereview.judgement.finding import Finding, Side
+from pytest_codereview.phrases import counted
 
 RENAMED_LIKENESS = 0.6  # the share of words that a test keeps when it is renamed and edited
 ABSORBED_SHARE = 0.8  # of a test's words, found in the added test code when it is merged or split
@@ -187,8 +188,8 @@ class _Comparison:
             end=gone[0].end,
             side="base",
             title=f"`{new.name}` "
-            + ("no longer asserts anything" if is_emptied else f"loses {_some(count, 'assertion')}"),
-            evidence=f"It had {_some(len(old.assertions), 'assertion')} that could fail, and has "
+            + ("no longer asserts anything" if is_emptied else f"loses {counted(count, 'assertion')}"),
+            evidence=f"It had {counted(len(old.assertions), 'assertion')} that could fail, and has "
             f"{len(new.assertions)} now. This one is in no other changed test.",
             suggestion="Keep the assertion, or change it to the value that is now right.",
             edit=self._unguarded(old) if is_emptied or is_only_cut else None,
@@ -207,7 +208,7 @@ class _Comparison:
                 line=gone[0].line,
                 end=gone[0].end,
                 side="base",
-                title=f"`{new.name}` loses {_some(count, 'parameter case')}",
+                title=f"`{new.name}` loses {counted(count, 'parameter case')}",
                 evidence=f"It listed {len(old.cases)} cases and lists {len(new.cases)} now. "
                 "No other changed test has this one.",
                 suggestion="Keep the case, or change it to the value that is now right.",
@@ -299,10 +300,6 @@ def _is_new(mark: Silencer, old: Check | None, new: Check) -> bool:
 
 def _is_off(check: Check) -> bool:
     return any(not mark.condition and not mark.case and mark.kind != "only" for mark in check.silencers)
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _finding(scene: Scene, weakness: Weakness) -> Finding:

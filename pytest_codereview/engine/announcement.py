@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pytest_codereview.engine.messages import UNFINISHED
 from pytest_codereview.engine.sitting import Sitting
 from pytest_codereview.judgement.result import GateResult, LensResult, Review
-from pytest_codereview.judgement.rules import counted
+from pytest_codereview.phrases import counted
 from pytest_codereview.reports.wording import subject_text
 
 MOST_FILES = 200

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from pytest_codereview.evidence.passages import Passage
 from pytest_codereview.judgement.result import Depth
-from pytest_codereview.judgement.rules import counted
+from pytest_codereview.phrases import counted
 
 DEPTHS: tuple[Depth, ...] = ("light", "standard", "deep", "ultra")
 LINES_PER_NEW_FILE = 20

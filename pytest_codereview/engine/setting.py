@@ -27,9 +27,9 @@ from pytest_codereview.digests import digest
 from pytest_codereview.errors import ReviewError, suggest
 from pytest_codereview.judgement.claims import find_claims
 from pytest_codereview.judgement.result import FileResult, Policy, Review
-from pytest_codereview.judgement.rules import some
 from pytest_codereview.judgement.sign_off import sign_off
 from pytest_codereview.options import Options
+from pytest_codereview.phrases import some
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from pytest_codereview.evaluation.outcomes import Outcome
 from pytest_codereview.evaluation.scores import Estimate, Score, Summary
-from pytest_codereview.judgement.rules import counted
+from pytest_codereview.phrases import counted
 from pytest_codereview.reports.text import clip, json_text, one_line, plain
 from pytest_codereview.reports.wording import price
 

@@ -19,6 +19,7 @@ from pytest_codereview.evidence.passages import Passage
 from pytest_codereview.evidence.report_files import Locator, is_as_reviewed, is_coverage
 from pytest_codereview.evidence.tool_output import one_line
 from pytest_codereview.judgement.result import EvidenceSection
+from pytest_codereview.phrases import listed
 
 MOST_TESTS, MOST_ROWS = 3, 80
 NOT_MEASURED = (
@@ -154,5 +155,4 @@ def _summary(change: Change, files: Mapping[str, FileCoverage]) -> str:
     if not files:
         return "unknown: no changed source file was measured"
     summary = f"{total} of the changed executable lines ran" if total.of else "no executable line was added"
-    more = f" and {len(missing) - 3} more" * (len(missing) > 3)
-    return summary + f" (no data for {', '.join(missing[:3])}{more})" * bool(missing)
+    return summary + f" (no data for {listed(missing, 3)})" * bool(missing)

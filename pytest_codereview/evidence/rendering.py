@@ -12,6 +12,7 @@ from pytest_codereview.evidence.context import NOT_IN_FORCE, ContextDocuments
 from pytest_codereview.evidence.packages import PackageReport
 from pytest_codereview.evidence.passages import Passage, Row
 from pytest_codereview.evidence.relations import Radius, Relation
+from pytest_codereview.phrases import counted
 
 MOST_FILES, MOST_FOLDERS, MOST_PACKAGES, MOST_NAMED = 200, 40, 100, 5
 VERBS = {"caller": "used by", "test": "tested by", "callee": "uses", "constant": "uses"}
@@ -74,7 +75,7 @@ def file_lines(
 
 def _stat(files: Sequence[FileChange]) -> str:
     added, removed = sum(file.added for file in files), sum(file.removed for file in files)
-    return f"{len(files):,} file{'s' * (len(files) != 1)}, +{added} -{removed}"
+    return f"{counted(len(files), 'file')}, +{added} -{removed}"
 
 
 def package_lines(reports: Sequence[PackageReport], shown: Collection[str]) -> Iterator[str]:

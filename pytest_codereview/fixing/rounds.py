@@ -16,7 +16,7 @@ from pytest_codereview.fixing.job import Job
 from pytest_codereview.fixing.models import Models, reported_again
 from pytest_codereview.fixing.plan import Batch, Item, plan_batches
 from pytest_codereview.judgement.finding import SEVERITY_RANK, Finding
-from pytest_codereview.judgement.rules import counted
+from pytest_codereview.phrases import counted
 from pytest_codereview.reports.text import clip, one_line
 from pytest_codereview.trial import overlaid
 

@@ -15,9 +15,9 @@ from pytest_codereview.fixing.models import Models
 from pytest_codereview.fixing.plan import State
 from pytest_codereview.fixing.rounds import Rounds, Workshop
 from pytest_codereview.fixing.tickets import write_tickets
-from pytest_codereview.judgement.rules import counted
 from pytest_codereview.judgement.verdict import ACTIONS
 from pytest_codereview.options import NESTED_VARIABLE, Options
+from pytest_codereview.phrases import counted
 from pytest_codereview.reports.text import clip, one_line, plain
 from pytest_codereview.reports.wording import place, price
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from pytest_codereview.hosting.gh import Gh
 from pytest_codereview.hosting.patches import Patch, Placement
 from pytest_codereview.hosting.service import Comment, Remark
-from pytest_codereview.judgement.rules import counted
+from pytest_codereview.phrases import counted
 
 
 class GitHub:

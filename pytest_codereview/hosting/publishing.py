@@ -10,7 +10,7 @@ from pytest_codereview.hosting import comments
 from pytest_codereview.hosting.patches import place
 from pytest_codereview.hosting.service import Remark, Service
 from pytest_codereview.judgement.result import Result
-from pytest_codereview.judgement.rules import counted
+from pytest_codereview.phrases import counted
 from pytest_codereview.reports.wording import open_findings
 
 # At a time. With the summary, that stays well under what either service allows in a minute.

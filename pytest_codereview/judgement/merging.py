@@ -21,7 +21,7 @@ from pytest_codereview.judgement.result import (
     Subject,
     total_usage,
 )
-from pytest_codereview.judgement.rules import some
+from pytest_codereview.phrases import some
 
 DESELECTED = "deselected"
 RAN_NOWHERE = "Ran in no shard:"

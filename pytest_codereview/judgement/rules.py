@@ -8,18 +8,7 @@ from dataclasses import dataclass
 
 from pytest_codereview.judgement.finding import Finding, Severity
 from pytest_codereview.judgement.result import Review, RuleResult, Verdict
-
-MOST_NAMED = 5
-
-
-def some(names: Iterable[str]) -> str:
-    listed = sorted(set(names))
-    more = f" and {len(listed) - MOST_NAMED} more" if len(listed) > MOST_NAMED else ""
-    return ", ".join(listed[:MOST_NAMED]) + more
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+from pytest_codereview.phrases import counted, some
 
 
 def _kept(review: Review, severity: Severity) -> list[Finding]:

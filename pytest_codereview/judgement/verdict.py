@@ -13,7 +13,8 @@ from pytest_codereview.judgement.duplicates import merge_duplicates
 from pytest_codereview.judgement.finding import Finding, worst_first
 from pytest_codereview.judgement.identity import with_distinct_ids
 from pytest_codereview.judgement.result import FileResult, LensResult, Result, Review, Verdict, total_usage
-from pytest_codereview.judgement.rules import RULES, counted, some
+from pytest_codereview.judgement.rules import RULES
+from pytest_codereview.phrases import counted, some
 
 Next = Literal["fix", "retry", "ask-human", "none"]
 # In the order of what to do first, which is not always the rule that names the verdict.

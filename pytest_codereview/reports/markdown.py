@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from pytest_codereview.judgement.finding import Finding, worst_first
 from pytest_codereview.judgement.result import FileResult, GateResult, LensResult, Result
-from pytest_codereview.judgement.rules import counted
+from pytest_codereview.phrases import counted
 from pytest_codereview.reports import wording
 from pytest_codereview.reports.markup import code, fenced, inline, language_of, prose, table
 from pytest_codereview.reports.text import clip

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from pytest_codereview.judgement.finding import Finding
 from pytest_codereview.judgement.result import GateResult, Result
-from pytest_codereview.judgement.rules import counted
+from pytest_codereview.phrases import counted
 from pytest_codereview.reports import wording
 from pytest_codereview.reports.text import clip, one_line, plain, visible
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from pytest_codereview.judgement.finding import Finding, worst_first
 from pytest_codereview.judgement.result import WHOLE_FILES, GateResult, LensOutcome, Result, Subject, Usage
-from pytest_codereview.judgement.rules import counted
+from pytest_codereview.phrases import counted
 
 TOOL = "pytest-codereview"
 NEXT_STEPS = {

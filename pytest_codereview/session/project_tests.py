@@ -10,7 +10,7 @@ import pytest
 from pytest_codereview.change.masking import mask
 from pytest_codereview.evidence.measurements import TestRun
 from pytest_codereview.judgement.result import GateOutcome, GateResult
-from pytest_codereview.judgement.rules import counted, some
+from pytest_codereview.phrases import counted, some
 from pytest_codereview.session.items import ROOT_ID
 
 

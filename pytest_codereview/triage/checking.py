@@ -22,7 +22,7 @@ from pytest_codereview.engine.provisions import gather_evidence, open_store, ser
 from pytest_codereview.engine.setting import Setting
 from pytest_codereview.engine.threads import spawn
 from pytest_codereview.errors import ReviewError
-from pytest_codereview.judgement.rules import counted
+from pytest_codereview.phrases import counted
 from pytest_codereview.triage.answers import Answer, Check, Triage, check_from
 from pytest_codereview.triage.asking import Opinion, parse_opinion, triage_task, verified
 from pytest_codereview.triage.comments import Comment, Discussion, threads

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_codereview.errors import ReviewError, suggest
-from pytest_codereview.judgement.rules import counted, some
+from pytest_codereview.phrases import counted, some
 from pytest_codereview.triage.comments import Discussion
 from pytest_codereview.triage.records import Record, read_record
 

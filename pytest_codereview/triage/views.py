@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import get_args
 
-from pytest_codereview.judgement.rules import counted
+from pytest_codereview.phrases import counted
 from pytest_codereview.reports import markup
 from pytest_codereview.reports.terminal import NARROWEST, WIDEST, Page
 from pytest_codereview.reports.text import clip, json_text, one_line, plain
