@@ -7,11 +7,10 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from pytest_codereview import statuses
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.judgement.result import Result
 from pytest_codereview.reports.record import load_result
-
-USAGE_ERROR = 4
 
 
 def subreview(
@@ -25,7 +24,7 @@ def subreview(
         stdout=None if show else subprocess.DEVNULL,
         stderr=subprocess.PIPE,
     )
-    if done.returncode == USAGE_ERROR or not (out / "review.json").exists():
+    if done.returncode == statuses.USAGE_ERROR or not (out / "review.json").exists():
         message = done.stderr.decode(errors="replace").strip().removeprefix("ERROR: ")
         raise ReviewError(
             message or f"The review ended with status {done.returncode} and no report. Run it again."

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pytest_codereview import statuses
 from pytest_codereview.commands.parser import Parser, review_options
 from pytest_codereview.errors import ReviewError
 
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from pytest_codereview.evaluation.outcomes import Outcome
 
 REVIEW_OPTIONS = ("profile", "depth", "budget", "config", "backend", "command", "offline", "cache", "fresh")
-INCOMPLETE = 11
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -48,7 +48,7 @@ def main(arguments: Sequence[str]) -> int:
             parsed.json.write_text(views.as_json(outcomes, summary, matching), encoding="utf-8")
         except OSError as error:
             raise ReviewError(f"--json: {error}. Choose a file that can be written.") from None
-    return INCOMPLETE if any(outcome.unscored for outcome in outcomes) else 0
+    return statuses.INCOMPLETE if any(outcome.unscored for outcome in outcomes) else 0
 
 
 def _parser() -> Parser:

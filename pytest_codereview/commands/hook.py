@@ -8,6 +8,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from pytest_codereview import statuses
 from pytest_codereview.commands.parser import Parser
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.flags import FLAGS, given_values
@@ -16,7 +17,6 @@ OPTIONS = (
     *("base", "no-exec", "profile", "depth", "budget", "context", "offline", "advisory", "fresh"),
     *("cache", "out", "config", "backend", "command"),
 )
-NEEDS_HUMAN_STATUS = 10
 REMEDIES = {
     "fix": 'Fix it, or dismiss a finding that is wrong: `pytest-codereview dismiss ID --reason "..."`.',
     "retry": "The review did not finish. Remove the cause and try again: finished work is kept.",
@@ -86,7 +86,7 @@ def _review(
         )
     except ReviewError as error:
         raise ReviewError(f"{error} {bypass}") from None
-    if result.status in (0, NEEDS_HUMAN_STATUS):
+    if result.status in (0, statuses.NEEDS_HUMAN):
         if result.verdict == "NEEDS_HUMAN":
             _say(f"NEEDS_HUMAN: {result.reason} The {action} goes ahead; ask a maintainer to look at it.")
         return 0

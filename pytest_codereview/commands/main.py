@@ -6,6 +6,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 
+from pytest_codereview import statuses
 from pytest_codereview.errors import ReviewError, suggest
 
 VERBS = {
@@ -19,7 +20,6 @@ VERBS = {
     "fix": "repair a review's findings on a new branch",
     "eval": "measure lenses on labelled changes",
 }
-USAGE_ERROR, INTERRUPTED = 4, 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -40,10 +40,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         from pytest_codereview.reports.text import plain
 
         print(plain(f"ERROR: {error}"), file=sys.stderr)
-        return USAGE_ERROR
+        return statuses.USAGE_ERROR
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
-        return INTERRUPTED
+        return statuses.INTERRUPTED
 
 
 def _help() -> str:

@@ -7,6 +7,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from pytest_codereview import statuses
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.fixing.branch import Branch
 from pytest_codereview.fixing.checks import Checks
@@ -15,7 +16,6 @@ from pytest_codereview.fixing.models import Models
 from pytest_codereview.fixing.plan import State
 from pytest_codereview.fixing.rounds import Rounds, Workshop
 from pytest_codereview.fixing.tickets import write_tickets
-from pytest_codereview.judgement.verdict import ACTIONS
 from pytest_codereview.options import NESTED_VARIABLE, Options
 from pytest_codereview.phrases import counted
 from pytest_codereview.reports.text import clip, one_line, plain
@@ -76,9 +76,9 @@ def _fix(job: Job) -> int:
         _tell(f"{counted(usage.requests, 'request')}, {usage.tokens:,} tokens; cost: {price(usage)}.")
     if stopped:
         _tell(f"Stopped early: {stopped}")
-        return ACTIONS["INCOMPLETE"][0]
+        return statuses.INCOMPLETE
     is_done = not failing and all(item.state in ("fixed", "proposed") for item in rounds.items)
-    return 0 if is_done else ACTIONS["NEEDS_HUMAN"][0]
+    return 0 if is_done else statuses.NEEDS_HUMAN
 
 
 def _summarise(job: Job, rounds: Rounds, workshop: Workshop | None) -> None:

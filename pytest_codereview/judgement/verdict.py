@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Literal
 
+from pytest_codereview import statuses
 from pytest_codereview.judgement.claims import check_claim, false_claim
 from pytest_codereview.judgement.duplicates import merge_duplicates
 from pytest_codereview.judgement.finding import Finding, worst_first
@@ -19,9 +20,9 @@ from pytest_codereview.phrases import counted, some
 Next = Literal["fix", "retry", "ask-human", "none"]
 # In the order of what to do first, which is not always the rule that names the verdict.
 ACTIONS: dict[Verdict, tuple[int, Next]] = {
-    "REQUEST_CHANGES": (1, "fix"),
-    "INCOMPLETE": (11, "retry"),
-    "NEEDS_HUMAN": (10, "ask-human"),
+    "REQUEST_CHANGES": (statuses.REQUEST_CHANGES, "fix"),
+    "INCOMPLETE": (statuses.INCOMPLETE, "retry"),
+    "NEEDS_HUMAN": (statuses.NEEDS_HUMAN, "ask-human"),
 }
 
 

@@ -13,7 +13,8 @@ from pytest_codereview.errors import ReviewError
 from pytest_codereview.judgement.result import Result
 from pytest_codereview.reports.folder import DEFAULT_FOLDER
 from pytest_codereview.reports.text import plain
-from pytest_codereview.subreview import USAGE_ERROR, subreview
+from pytest_codereview.statuses import USAGE_ERROR
+from pytest_codereview.subreview import subreview
 
 ARGUMENTS_VARIABLE = "CODEREVIEW_ARGUMENTS"
 KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")

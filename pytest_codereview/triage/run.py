@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from pytest_codereview import statuses
 from pytest_codereview.change.git import find_root
 from pytest_codereview.engine.setting import Setting, open_setting
 from pytest_codereview.errors import ReviewError
@@ -21,8 +22,6 @@ from pytest_codereview.triage.checking import Checker
 from pytest_codereview.triage.comments import Discussion
 from pytest_codereview.triage.github import read_pull_request
 from pytest_codereview.triage.reading import read_files
-
-INCOMPLETE_STATUS = 11
 
 
 def run_triage(options: Options, files: Sequence[str], *, case: str | None) -> int:
@@ -49,7 +48,7 @@ def run_triage(options: Options, files: Sequence[str], *, case: str | None) -> i
     finally:
         _print("\n".join(views.terminal(triage, width=shutil.get_terminal_size().columns)))
     _print(plain(f"Report: {paths[0]} (also {paths[1].name})"))
-    return INCOMPLETE_STATUS if triage.failures else 0
+    return statuses.INCOMPLETE if triage.failures else 0
 
 
 def _open(options: Options, discussion: Discussion, scratch: Path) -> Setting:
