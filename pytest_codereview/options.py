@@ -7,6 +7,7 @@ from pathlib import Path
 
 # Set for every process that a review starts, so that a gate which runs pytest does not review again.
 NESTED_VARIABLE = "PYTEST_CODEREVIEW_NESTED"
+DEFAULT_REPORT_FOLDER = "review-report"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,3 +45,6 @@ class Options:
     @property
     def may_execute(self) -> bool:
         return not (self.no_exec or self.pr)
+
+    def report_folder(self, root: Path) -> Path:
+        return self.cwd / self.out if self.out else root / DEFAULT_REPORT_FOLDER

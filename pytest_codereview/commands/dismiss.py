@@ -41,7 +41,6 @@ def _dismiss(parsed: argparse.Namespace) -> list[str]:
     from pytest_codereview.commands.suppressions import Edits, edit_suppressions
     from pytest_codereview.config import CONFIG_PATH, Suppression
     from pytest_codereview.judgement.finding import Finding
-    from pytest_codereview.reports.folder import DEFAULT_FOLDER
     from pytest_codereview.reports.record import load_result
 
     today = datetime.datetime.now(datetime.UTC).date()
@@ -50,7 +49,7 @@ def _dismiss(parsed: argparse.Namespace) -> list[str]:
         raise ReviewError("--reason is empty. Say why the finding is wrong or can wait.")
     options = review_options(parsed)
     root = find_root(options.cwd, options.environment)
-    record = (options.cwd / options.out if options.out else root / DEFAULT_FOLDER) / "review.json"
+    record = options.report_folder(root) / "review.json"
     findings = load_result(record).findings if record.exists() else None
     file = (options.cwd / options.config).expanduser() if options.config else config_file(root)
     name = options.config or CONFIG_PATH

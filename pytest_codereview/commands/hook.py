@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_codereview import statuses
-from pytest_codereview.commands.parser import Parser
+from pytest_codereview.commands.parser import Parser, review_options
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.flags import FLAGS, given_values
 
@@ -75,10 +75,9 @@ def main(arguments: Sequence[str]) -> int:
 def _review(
     action: str, chosen: list[str], parsed: argparse.Namespace, root: Path, environment: Mapping[str, str]
 ) -> int:
-    from pytest_codereview.reports.folder import DEFAULT_FOLDER
     from pytest_codereview.subreview import subreview
 
-    out = Path.cwd() / given_values(vars(parsed)).get("out", root / DEFAULT_FOLDER)
+    out = review_options(parsed).report_folder(root)
     bypass = f"`git {action} --no-verify` skips this hook."
     try:
         result = subreview(

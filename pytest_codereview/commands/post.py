@@ -22,12 +22,11 @@ def main(arguments: Sequence[str]) -> int:
     from pytest_codereview.commands.shards import project_root
     from pytest_codereview.hosting.destination import find_service
     from pytest_codereview.hosting.publishing import publish
-    from pytest_codereview.reports.folder import DEFAULT_FOLDER
     from pytest_codereview.reports.record import load_result
     from pytest_codereview.reports.text import plain
 
     options = review_options(parsed)
-    path = options.cwd / (parsed.result or project_root(options) / DEFAULT_FOLDER / "review.json")
+    path = options.cwd / (parsed.result or options.report_folder(project_root(options)) / "review.json")
     result = load_result(path)
     try:
         service = find_service(parsed.pr, result.subject, options)

@@ -16,7 +16,7 @@ from pytest_codereview.judgement.sign_off import sign_off
 from pytest_codereview.judgement.verdict import judge
 from pytest_codereview.options import Options
 from pytest_codereview.reports.annotations import annotations as workflow_commands
-from pytest_codereview.reports.folder import DEFAULT_FOLDER, clear_reports, write_reports
+from pytest_codereview.reports.folder import clear_reports, write_reports
 from pytest_codereview.reports.record import load_result
 from pytest_codereview.reports.terminal import summary
 
@@ -35,7 +35,7 @@ def project_root(options: Options) -> Path:
 
 def conclude(names: Sequence[str], options: Options) -> int:
     root = project_root(options)
-    out = options.cwd / options.out if options.out else root / DEFAULT_FOLDER
+    out = options.report_folder(root)
     paths = {name: options.cwd / name for name in names}
     # First, so that a refusal leaves no earlier verdict to be posted. Never at the cost of an input's files.
     if not any(path.resolve().parent == out.resolve() and path.exists() for path in paths.values()):

@@ -18,7 +18,6 @@ from pytest_codereview.errors import ReviewError, suggest
 from pytest_codereview.judgement.finding import Finding, worst_first
 from pytest_codereview.judgement.result import Result
 from pytest_codereview.options import Options
-from pytest_codereview.reports.folder import DEFAULT_FOLDER
 from pytest_codereview.reports.record import load_result
 
 AGAIN = "Run the review again, then `fix`."
@@ -73,7 +72,7 @@ class Job:
 def open_job(options: Options, choices: Choices, scratch: Path) -> Job:
     """Refuses a review that is not of the present code, or was held to other rules."""
     repository = Repository(options.cwd, options.environment, scratch)
-    out = options.cwd / options.out if options.out else repository.root / DEFAULT_FOLDER
+    out = options.report_folder(repository.root)
     if not (out / "review.json").exists():
         raise ReviewError(
             f"There is no review in {out}. Run `pytest --review` first, or name its folder with --review-out."

@@ -11,7 +11,7 @@ from pathlib import Path
 from pytest_codereview.change.ci import detect_build, github_event
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.judgement.result import Result
-from pytest_codereview.reports.folder import DEFAULT_FOLDER
+from pytest_codereview.options import DEFAULT_REPORT_FOLDER
 from pytest_codereview.reports.text import plain
 from pytest_codereview.statuses import USAGE_ERROR
 from pytest_codereview.subreview import subreview
@@ -30,7 +30,7 @@ def main(arguments: Sequence[str]) -> int:
         result = subreview(
             [*arguments, *_further_arguments(variables), *["--review-offline"] * bool(outsider)],
             cwd=Path.cwd(),
-            out=Path.cwd() / DEFAULT_FOLDER,
+            out=Path.cwd() / DEFAULT_REPORT_FOLDER,
             environment={name: value for name, value in variables.items() if name not in RUNNER_FILES},
             show=True,
         )

@@ -5,20 +5,20 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from datetime import date
 from itertools import count
 from pathlib import Path
 
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.judgement.result import Result, Subject
+from pytest_codereview.options import DEFAULT_REPORT_FOLDER
 from pytest_codereview.reports.junit import junit
 from pytest_codereview.reports.markdown import markdown, markdown_within
 from pytest_codereview.reports.record import dump_result
 from pytest_codereview.reports.scanning import code_quality, sarif
 from pytest_codereview.reports.text import plain
 
-DEFAULT_FOLDER = "review-report"
 LARGEST_JOB_SUMMARY = 1024 * 1024  # GitHub shows nothing at all of a step's summary beyond this
 
 # Each report, how it is made, and how its first bytes tell it from somebody else's file of that name.
@@ -111,7 +111,7 @@ def _prepare(out: Path, signatures: Mapping[str, bytes] = _SIGNATURES) -> None:
     for name in _SUBFOLDERS:
         _refuse_links(out / name, f"Remove the link, or {_ELSEWHERE}.")
     out.mkdir(parents=True, exist_ok=True)
-    if out.name != DEFAULT_FOLDER:
+    if out.name != DEFAULT_REPORT_FOLDER:
         for name, signature in signatures.items():
             if os.path.lexists(out / name) and not _opens_with(out / name, signature):
                 raise ReviewError(

@@ -32,7 +32,7 @@ from pytest_codereview.judgement.verdict import judge
 from pytest_codereview.options import NESTED_VARIABLE, Options
 from pytest_codereview.reports.annotations import annotations as workflow_commands
 from pytest_codereview.reports.cases import Case, cases
-from pytest_codereview.reports.folder import DEFAULT_FOLDER, clear_reports, write_reports
+from pytest_codereview.reports.folder import clear_reports, write_reports
 from pytest_codereview.reports.text import plain
 from pytest_codereview.session.client import EngineClient
 from pytest_codereview.session.display import Display
@@ -94,7 +94,7 @@ class ReviewSession:
             return
         try:
             self._root = find_root(options.cwd, options.environment)
-            self._out = options.cwd / options.out if options.out else self._root / DEFAULT_FOLDER
+            self._out = options.report_folder(self._root)
             if not self._is_preview:
                 clear_reports(self._out)  # now, since a kill would skip the session's end
             self._engine = self._started_engine or EngineClient(options.environment, self._root)

@@ -15,7 +15,7 @@ from pytest_codereview.change.git import find_root
 from pytest_codereview.engine.setting import Setting, open_setting
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.options import Options
-from pytest_codereview.reports.folder import DEFAULT_FOLDER, replace_triage
+from pytest_codereview.reports.folder import replace_triage
 from pytest_codereview.reports.text import plain
 from pytest_codereview.triage import views
 from pytest_codereview.triage.checking import Checker
@@ -26,7 +26,7 @@ from pytest_codereview.triage.reading import read_files
 
 def run_triage(options: Options, files: Sequence[str], *, case: str | None) -> int:
     root = find_root(options.cwd, options.environment)
-    out = options.cwd / options.out if options.out else root / DEFAULT_FOLDER
+    out = options.report_folder(root)
     if given := [name for name in files if (options.cwd / name).resolve() == (out / "triage.json").resolve()]:
         raise ReviewError(f"{given[0]} is where the result goes, and would be lost. Give it another name.")
     replace_triage(out, {})
