@@ -53,3 +53,12 @@ def given_values(parsed: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in parsed.items()
         if name.startswith(PREFIX) and value
     }
+
+
+def as_arguments(values: Mapping[str, object]) -> list[str]:
+    """The options that set these fields of `Options`, for a review in another process."""
+    return [
+        f"--review-{name.replace('_', '-')}" + ("" if each is True else f"={each}")
+        for name, value in values.items()
+        for each in filter(None, value if isinstance(value, tuple) else [value])
+    ]

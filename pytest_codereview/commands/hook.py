@@ -11,7 +11,7 @@ from pathlib import Path
 from pytest_codereview import statuses
 from pytest_codereview.commands.parser import Parser, review_options
 from pytest_codereview.errors import ReviewError
-from pytest_codereview.flags import FLAGS, given_values
+from pytest_codereview.flags import as_arguments, given_values
 
 OPTIONS = (
     *("base", "no-exec", "profile", "depth", "budget", "context", "offline", "advisory", "fresh"),
@@ -79,10 +79,9 @@ def _review(
 
     out = review_options(parsed).report_folder(root)
     bypass = f"`git {action} --no-verify` skips this hook."
+    arguments = [*chosen, *as_arguments(given_values(vars(parsed)))]
     try:
-        result = subreview(
-            [*chosen, *_given_options(parsed)], cwd=Path.cwd(), out=out, environment=environment, show=True
-        )
+        result = subreview(arguments, cwd=Path.cwd(), out=out, environment=environment, show=True)
     except ReviewError as error:
         raise ReviewError(f"{error} {bypass}") from None
     if result.status in (0, statuses.NEEDS_HUMAN):
@@ -93,15 +92,6 @@ def _review(
     if result.subject.dirty and any(gate.outcome == "fail" for gate in result.gates):
         _say("gates ran on your working tree, which has other edits. If those are the cause, stash them.")
     return result.status
-
-
-def _given_options(parsed: argparse.Namespace) -> list[str]:
-    words = []
-    for flag in FLAGS:
-        value = getattr(parsed, flag.settings["dest"], None)
-        for each in filter(None, value if isinstance(value, list) else [value]):
-            words.append(flag.option if each is True else f"{flag.option}={each}")
-    return words
 
 
 def _without_own_virtualenv(environment: Mapping[str, str]) -> dict[str, str]:

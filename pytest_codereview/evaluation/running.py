@@ -25,6 +25,7 @@ from pytest_codereview.evaluation.outcomes import (
     unfinished_reason,
 )
 from pytest_codereview.evaluation.staging import Staged, keep_tree, stage
+from pytest_codereview.flags import as_arguments
 from pytest_codereview.options import Options
 from pytest_codereview.subreview import subreview
 
@@ -97,12 +98,11 @@ def _options(case: Case, staged: Staged, options: Options) -> list[str]:
         "command": options.command and _from_here(options.command, options.cwd),
         # One store for each case, or a case would pass for a later push to the one before it.
         "cache": options.cache and options.cwd / options.cache / staged.head[:16],
+        "no_exec": True,
+        "offline": options.offline,
+        "fresh": options.fresh,
     }
-    switches = {"no-exec": True, "offline": options.offline, "fresh": options.fresh}
-    return [
-        *(f"--review-{name}={value}" for name, value in values.items() if value),
-        *(f"--review-{name}" for name, is_set in switches.items() if is_set),
-    ]
+    return as_arguments(values)
 
 
 def _from_here(command: str, cwd: Path) -> str:

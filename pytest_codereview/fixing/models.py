@@ -17,13 +17,14 @@ from pytest_codereview.engine.dispatch import Dispatcher
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.fixing.job import Job
 from pytest_codereview.fixing.request import Answer, fix_request, parse_answer
+from pytest_codereview.flags import as_arguments
 from pytest_codereview.judgement.duplicates import same_defect
 from pytest_codereview.judgement.finding import Finding
 from pytest_codereview.judgement.result import Result, Usage
 from pytest_codereview.subreview import subreview
 
 ACCOUNT = "fix"
-PASSED_ON = ("base", "profile", "depth", "intent", "cache", "config", "backend", "command")
+PASSED_ON = ("base", "profile", "depth", "intent", "cache", "config", "backend", "command", "path", "context")
 
 
 class Stopped(ReviewError):
@@ -76,8 +77,7 @@ class Models:
         left_out = (lens.id for lens in self._job.result.lenses if lens.outcome == "not-run")
         arguments = [
             *("--review-no-exec", f"--review-head={ref}", f"--review-budget={budget}"),
-            *(f"--review-{name}={value}" for name in PASSED_ON if (value := getattr(options, name))),
-            *(f"--review-{name}={value}" for name in ("path", "context") for value in getattr(options, name)),
+            *as_arguments({name: getattr(options, name) for name in PASSED_ON}),
             *(f"--deselect=review::lens[{lens}]" for lens in left_out),
         ]
         environment = {k: v for k, v in options.environment.items() if k != "GITHUB_STEP_SUMMARY"}
