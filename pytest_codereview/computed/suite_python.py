@@ -11,7 +11,6 @@ from pytest_codereview.computed.python_source import Function, Scope, keyword, l
 from pytest_codereview.computed.suite_model import Check, Piece, Silencer
 from pytest_codereview.computed.syntax_tokens import WORD
 
-COLLECTED_FILE = re.compile(r"(^|/)(test[^/]*|[^/]+_tests?)\.py$")
 ASSERTING_CALL = re.compile(r"(?i)assert|^(?:raises|warns|fail$|deprecated_call)|match_lines?$|^(?:eq|ok)_$")
 # These may assert, or may be the very code under test.
 CHECKING_CALL = re.compile(r"(?i)expect|check|verify|validate|compare|ensure|snapshot|match|raise_for")

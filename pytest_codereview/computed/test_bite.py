@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pytest_codereview.change.model import Change, FileChange
 from pytest_codereview.change.snapshot import Entry, Snapshot, split_lines
 from pytest_codereview.computed.protocol import NotApplicable, Scene
+from pytest_codereview.evidence.pytest_files import PYTEST_SETTINGS
 from pytest_codereview.evidence.symbols import Definition, outline
 from pytest_codereview.evidence.tool_output import one_line
 from pytest_codereview.judgement.finding import Finding
@@ -18,8 +19,6 @@ from pytest_codereview.trial import Case, Overlay, run_trial
 
 LENS = "test-bite"
 SECONDS = 120
-# The new tests may need a marker or a path that these declare.
-PYTEST_SETTINGS = re.compile(r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini)$")
 COMPILED = frozenset({"c", "cpp", "rust", "protobuf"})
 
 
@@ -42,6 +41,7 @@ def find(scene: Scene) -> Iterable[Finding]:
     rootdir = run.rootdir.resolve().relative_to(change.repository.root).as_posix()
     tests = list(_touched_tests(change, run.passed, rootdir))
     holding_tests = {test.file.path for test in tests}
+    # With the settings, since the new tests may need a marker or a path that they declare.
     kept = [
         f
         for f in change.files

@@ -14,9 +14,10 @@ from pytest_codereview.computed.python_source import parse_python
 from pytest_codereview.computed.quoting import changed_text, excerpt, quote
 from pytest_codereview.computed.suite_languages import may_hold_checks, other_checks
 from pytest_codereview.computed.suite_model import Check, Piece, Silencer, squeezed
-from pytest_codereview.computed.suite_python import COLLECTED_FILE, python_checks
+from pytest_codereview.computed.suite_python import python_checks
 from pytest_codereview.computed.suite_settings import weakened_settings
 from pytest_codereview.computed.syntax_tokens import WORD
+from pytest_codereview.evidence.pytest_files import COLLECTED_FILE
 from pytest_codereview.evidence.symbols import outline
 from pytest_codereview.judgement.finding import Finding, Side
 from pytest_codereview.phrases import counted

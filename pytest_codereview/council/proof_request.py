@@ -14,9 +14,9 @@ from pydantic import Field
 from pytest_codereview.change.edits import Edit
 from pytest_codereview.change.masking import mask
 from pytest_codereview.change.snapshot import Snapshot
-from pytest_codereview.computed.suite_python import COLLECTED_FILE
 from pytest_codereview.council.prompts import as_data, describe, task
 from pytest_codereview.council.replies import InvalidReply, Shape, Text, parse_reply
+from pytest_codereview.evidence.pytest_files import COLLECTED_FILE
 from pytest_codereview.evidence.symbols import outline
 from pytest_codereview.judgement.finding import Finding
 from pytest_codereview.reports.text import clip

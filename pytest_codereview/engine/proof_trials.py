@@ -16,11 +16,11 @@ from pytest_codereview.change.edits import BadEdit, Edit, apply_edits
 from pytest_codereview.change.kinds import is_program, kind_of
 from pytest_codereview.change.model import Change
 from pytest_codereview.change.snapshot import Snapshot
-from pytest_codereview.computed.test_bite import PYTEST_SETTINGS
 from pytest_codereview.council.proof_request import Draft
 from pytest_codereview.errors import ReviewError
-from pytest_codereview.evidence.tool_output import clean, one_line
-from pytest_codereview.evidence.withheld import withheld_texts
+from pytest_codereview.evidence.pytest_files import PYTEST_SETTINGS
+from pytest_codereview.evidence.tool_output import one_line
+from pytest_codereview.evidence.withheld import without_private_lines
 from pytest_codereview.judgement.finding import Finding
 from pytest_codereview.sandbox import Sandbox
 from pytest_codereview.trial import Case, Overlay, Trial, run_trial
@@ -70,11 +70,6 @@ def run_proof(
         timeout=SECONDS,
         sandbox=sandbox,
     )
-
-
-def without_private_lines(output: str, snapshot: Snapshot) -> str:
-    """A traceback quotes whatever code it passes through, never-send files too."""
-    return clean(output, sorted(withheld_texts(snapshot), key=len, reverse=True))
 
 
 def passes(cases: Sequence[Case]) -> bool:

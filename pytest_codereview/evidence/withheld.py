@@ -11,6 +11,7 @@ from pathlib import Path
 from pytest_codereview.change.git import split_paths
 from pytest_codereview.change.snapshot import Snapshot
 from pytest_codereview.evidence.report_files import report_text
+from pytest_codereview.evidence.tool_output import clean
 
 LARGEST_FILE = 1_000_000
 MOST_FILES, MOST_TEXTS = 1_000, 2_000  # each text costs a pass over the gate's output
@@ -25,6 +26,11 @@ def withheld_texts(head: Snapshot) -> tuple[str, ...]:
     files = sorted(islice(_files(head), MOST_FILES))
     texts = (text for size, file in files if size <= LARGEST_FILE for text in _texts(file))
     return tuple(dict.fromkeys(islice((text for text in texts if len(text) >= SHORTEST_TEXT), MOST_TEXTS)))
+
+
+def without_private_lines(output: str, snapshot: Snapshot) -> str:
+    """A traceback quotes whatever code it passes through, never-send files too."""
+    return clean(output, sorted(withheld_texts(snapshot), key=len, reverse=True))
 
 
 def _files(head: Snapshot) -> Iterator[tuple[int, Path]]:

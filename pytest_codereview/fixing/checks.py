@@ -13,11 +13,11 @@ from pytest_codereview.change.git import split_paths
 from pytest_codereview.change.globs import Globs
 from pytest_codereview.change.model import Change
 from pytest_codereview.change.snapshot import Snapshot
-from pytest_codereview.computed.suite_python import COLLECTED_FILE
 from pytest_codereview.config import Gate
 from pytest_codereview.engine.proof_trials import passes, run_proof
 from pytest_codereview.errors import ReviewError, suggest
 from pytest_codereview.evidence.gates import run_gate
+from pytest_codereview.evidence.pytest_files import COLLECTED_FILE
 from pytest_codereview.evidence.tool_output import one_line
 from pytest_codereview.fixing.job import Job
 from pytest_codereview.judgement.result import GateResult

@@ -13,9 +13,9 @@ from pytest_codereview.change.kinds import kind_of
 from pytest_codereview.change.model import Change, FileChange
 from pytest_codereview.computed import test_integrity
 from pytest_codereview.computed.protocol import Scene
-from pytest_codereview.computed.suite_python import COLLECTED_FILE
 from pytest_codereview.config import Gate
 from pytest_codereview.evidence.context import GUIDANCE_FILES
+from pytest_codereview.evidence.pytest_files import COLLECTED_FILE
 from pytest_codereview.evidence.symbols import outline
 from pytest_codereview.fixing.job import Job
 

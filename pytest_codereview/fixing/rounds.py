@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pytest_codereview.change.masking import mask
 from pytest_codereview.change.model import Change
 from pytest_codereview.change.snapshot import decode
-from pytest_codereview.engine.proof_trials import without_private_lines
+from pytest_codereview.evidence.withheld import without_private_lines
 from pytest_codereview.fixing.branch import Branch
 from pytest_codereview.fixing.checks import Checks
 from pytest_codereview.fixing.guard import Guard
