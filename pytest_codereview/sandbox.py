@@ -21,7 +21,7 @@ from urllib.parse import unquote, urlsplit
 
 from pytest_codereview.change.exclusions import Exclusions
 from pytest_codereview.errors import ReviewError
-from pytest_codereview.evidence.tool_output import one_line
+from pytest_codereview.evidence.tool_output import clean_line
 from pytest_codereview.processes import run_process, untrusted_environment
 
 # Never a whole prefix: a virtualenv holds pip.conf, and ~/.local holds keyrings.
@@ -166,7 +166,7 @@ def _check(sandbox: Sandbox, environment: Mapping[str, str]) -> None:
             raise ReviewError(f"The sandbox does not start: {error}. Install bubblewrap again.") from None
         if ended.status:
             log.seek(0)
-            said = one_line(log.read().decode(errors="replace"))
+            said = clean_line(log.read().decode(errors="replace"))
             raise ReviewError(
                 f"The sandbox does not work here: {said}. bubblewrap "
                 "needs unprivileged user namespaces, which a container or an AppArmor profile may forbid."

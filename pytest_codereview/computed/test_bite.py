@@ -12,7 +12,7 @@ from pytest_codereview.change.snapshot import Entry, Snapshot, split_lines
 from pytest_codereview.computed.protocol import NotApplicable, Scene
 from pytest_codereview.evidence.pytest_files import PYTEST_SETTINGS
 from pytest_codereview.evidence.symbols import Definition, outline
-from pytest_codereview.evidence.tool_output import one_line
+from pytest_codereview.evidence.tool_output import clean_line
 from pytest_codereview.judgement.finding import Finding
 from pytest_codereview.phrases import listed
 from pytest_codereview.trial import Case, Overlay, run_trial
@@ -73,7 +73,7 @@ def _bites(scene: Scene, node_ids: Sequence[str], rootdir: str, overlay: Overlay
             stop_at_failure=True,
         )
         if trial.problem:
-            raise NotApplicable(f"could not tell: {one_line(trial.problem)}")
+            raise NotApplicable(f"could not tell: {clean_line(trial.problem)}")
         return trial.cases
 
     cases = run(scene.change.base, node_ids, overlay)
@@ -89,7 +89,7 @@ def _require_passes(cases: Iterable[Case], where: str) -> None:
     for case in cases:
         if case.outcome != "passed":
             raise NotApplicable(
-                one_line(f"could not tell: {case.node_id} {where}: {case.outcome}, {case.message}")
+                clean_line(f"could not tell: {case.node_id} {where}: {case.outcome}, {case.message}")
             )
 
 

@@ -9,7 +9,7 @@ from functools import cache
 from pytest_codereview.change.masking import mask
 from pytest_codereview.change.model import Change
 from pytest_codereview.council.prompts import inert
-from pytest_codereview.evidence.rendering import one_line
+from pytest_codereview.evidence.rendering import printable_name
 from pytest_codereview.evidence.symbols import symbol_at
 from pytest_codereview.judgement.adjudication import locate
 from pytest_codereview.judgement.anchoring import SourceFile
@@ -22,7 +22,7 @@ SIDES: tuple[Side, ...] = ("head", "base")
 
 def _spellings(path: str) -> tuple[str, ...]:
     """An odd name comes back as the model was shown it, with or without quotes, or as it types it."""
-    shown = inert(one_line(path))
+    shown = inert(printable_name(path))
     return inert(path), shown, shown.strip('"'), unicodedata.normalize("NFC", path)
 
 

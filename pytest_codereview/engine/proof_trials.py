@@ -19,7 +19,7 @@ from pytest_codereview.change.snapshot import Snapshot
 from pytest_codereview.council.proof_request import Draft
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.evidence.pytest_files import PYTEST_SETTINGS
-from pytest_codereview.evidence.tool_output import one_line
+from pytest_codereview.evidence.tool_output import clean_line
 from pytest_codereview.evidence.withheld import without_private_lines
 from pytest_codereview.judgement.finding import Finding
 from pytest_codereview.sandbox import Sandbox
@@ -191,7 +191,7 @@ class Experiment:
 
 def _said(case: Case) -> str:
     rows = case.message.strip().split("\n")
-    return f"`{one_line(rows[-1] if case.outcome == 'error' else rows[0], limit=200) or case.outcome}`"
+    return f"`{clean_line(rows[-1] if case.outcome == 'error' else rows[0], limit=200) or case.outcome}`"
 
 
 def _symptom(case: Case) -> tuple[str, str, str]:

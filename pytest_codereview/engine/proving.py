@@ -28,7 +28,7 @@ from pytest_codereview.engine.proof_trials import Experiment, Showing, headed, p
 from pytest_codereview.engine.setting import Setting
 from pytest_codereview.engine.threads import explain_fault, spawn
 from pytest_codereview.errors import ReviewError
-from pytest_codereview.evidence.tool_output import one_line
+from pytest_codereview.evidence.tool_output import clean_line
 from pytest_codereview.judgement.duplicates import merge_duplicates, same_defect
 from pytest_codereview.judgement.finding import Finding, Proof, worst_first
 from pytest_codereview.sandbox import Sandbox, open_sandbox
@@ -145,7 +145,7 @@ class _Prover:
 
     def _try(self, finding: Finding, draft: Draft, neighbour: str | None) -> tuple[Proof, Showing]:
         if not draft.test:
-            reason = f"the model wrote no test: {one_line(draft.explanation)}"
+            reason = f"the model wrote no test: {clean_line(draft.explanation)}"
             return Proof(proved=False, reason=reason), Showing(reason=reason)
         change = self.setting.change
         beside = draft.beside if draft.beside in change.head.entries else neighbour or ""

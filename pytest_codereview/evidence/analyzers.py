@@ -13,7 +13,7 @@ from pytest_codereview.evidence.gate_messages import messages_of
 from pytest_codereview.evidence.measurements import GateRun, Measurements
 from pytest_codereview.evidence.report_files import Locator, is_as_reviewed, is_coverage
 from pytest_codereview.evidence.sarif import Alert, read_sarif
-from pytest_codereview.evidence.tool_output import one_line
+from pytest_codereview.evidence.tool_output import clean_line
 from pytest_codereview.judgement.finding import Finding, worst_first
 from pytest_codereview.judgement.result import EvidenceSection
 
@@ -69,7 +69,7 @@ def _read_gate(run: GateRun, change: Change, locator: Locator) -> Analysis:
 
 
 def _section(run: GateRun, summary: str, *, present: bool = True) -> tuple[EvidenceSection]:
-    summary = one_line(summary, run.credentials, limit=600)
+    summary = clean_line(summary, run.credentials, limit=600)
     return (EvidenceSection(name=f"gate {run.result.id}", present=present, summary=summary),)
 
 
@@ -153,8 +153,8 @@ def _finding(
     alert: Alert, run: GateRun, hidden: tuple[str, ...], *, file: str, line: int, excerpt: str
 ) -> Finding:
     gate = run.result
-    rule = one_line(alert.rule, hidden, limit=120) or gate.id
-    message = one_line(alert.message, hidden, limit=500) or "no message"
+    rule = clean_line(alert.rule, hidden, limit=120) or gate.id
+    message = clean_line(alert.message, hidden, limit=500) or "no message"
     return Finding(
         lens=LENS,
         # `blocking: false` must hold for a tool such as ruff, which calls every result an error.
@@ -162,18 +162,18 @@ def _finding(
         file=file,
         line=line,
         excerpt=excerpt,
-        title=f"{rule}: {one_line(message, limit=100)}",
+        title=f"{rule}: {clean_line(message, limit=100)}",
         claim=message,
         evidence=f"Gate {gate.id} reports {rule} here, at level {alert.level}.",
         failure_scenario=f"The changed code breaks {rule}, a rule that this repository checks.",
-        suggestion=one_line(alert.advice, hidden)
+        suggestion=clean_line(alert.advice, hidden)
         or f"Fix it, or suppress {rule} on this line with the reason.",
     )
 
 
 def _numbered(findings: list[Finding]) -> str:
     rows = [
-        f"{number}. {one_line(finding.location)} {finding.claim}\n   {finding.evidence}"
+        f"{number}. {clean_line(finding.location)} {finding.claim}\n   {finding.evidence}"
         for number, finding in enumerate(findings, 1)
     ]
     return "\n".join(["Analyzer results on changed lines:", *rows]) if rows else ""

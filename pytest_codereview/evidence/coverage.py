@@ -17,7 +17,7 @@ from pytest_codereview.evidence.line_coverage import FileCoverage, Measured, Sha
 from pytest_codereview.evidence.measurements import GateRun, Measurements, TestRun
 from pytest_codereview.evidence.passages import Passage
 from pytest_codereview.evidence.report_files import Locator, is_as_reviewed, is_coverage
-from pytest_codereview.evidence.tool_output import one_line
+from pytest_codereview.evidence.tool_output import clean_line
 from pytest_codereview.judgement.result import EvidenceSection
 from pytest_codereview.phrases import listed
 
@@ -56,7 +56,7 @@ class CoverageEvidence:
         facts = [f"{share.ran} of {share.of} ran"]
         facts += [f"not run: {missed_ranges(ran)}"] * (share.ran < share.of)
         facts += filter(None, [_tests(file, lines)])
-        return f"- {one_line(f'{passage.file.path} {passage.symbol}')}: {'; '.join(facts)}"
+        return f"- {clean_line(f'{passage.file.path} {passage.symbol}')}: {'; '.join(facts)}"
 
 
 def _added(passage: Passage) -> list[int]:
@@ -66,7 +66,7 @@ def _added(passage: Passage) -> list[int]:
 def _tests(file: FileCoverage, lines: list[int]) -> str:
     tests = file.tests_of(lines)
     more = " and others" * (len(tests) > MOST_TESTS)
-    return f"run by {', '.join(map(one_line, tests[:MOST_TESTS]))}{more}" if tests else ""
+    return f"run by {', '.join(map(clean_line, tests[:MOST_TESTS]))}{more}" if tests else ""
 
 
 def measurable_files(change: Change) -> list[FileChange]:
@@ -98,12 +98,12 @@ def read_coverage(change: Change, measurements: Measurements) -> CoverageEvidenc
         ]
         return _unknown("; ".join(problems + lost) or NOT_MEASURED)
     summary = "; ".join([f"{_summary(change, files)}, by {' and '.join(sources)}", *problems])
-    section = EvidenceSection(name="coverage", present=bool(files), summary=one_line(summary, limit=800))
+    section = EvidenceSection(name="coverage", present=bool(files), summary=clean_line(summary, limit=800))
     return CoverageEvidence(section=section, files=files, measured=frozenset(measured))
 
 
 def _unknown(reason: str) -> CoverageEvidence:
-    summary = one_line(f"unknown: {reason}", limit=800)
+    summary = clean_line(f"unknown: {reason}", limit=800)
     return CoverageEvidence(section=EvidenceSection(name="coverage", present=False, summary=summary))
 
 

@@ -20,10 +20,10 @@ from pytest_codereview.evidence.report_files import LARGEST_REPORT_BYTES, is_cov
 from pytest_codereview.evidence.sarif import read_sarif
 from pytest_codereview.evidence.tool_output import (
     clean,
+    clean_line,
     clean_pieces,
     credential_values,
     head_and_tail,
-    one_line,
 )
 from pytest_codereview.judgement.result import GateOutcome, GateResult
 from pytest_codereview.processes import Exit, run_process, untrusted_environment
@@ -70,7 +70,7 @@ def run_gate(
         reason = (
             f"could not run: {error}. Check that {out} and the temporary folder have room and are writable"
         )
-    return replace(unfinished, result=replace(unfinished.result, reason=one_line(reason, credentials)))
+    return replace(unfinished, result=replace(unfinished.result, reason=clean_line(reason, credentials)))
 
 
 def _run(gate: Gate, run: GateRun, root: Path, environment: Mapping[str, str], out: Path) -> GateRun:
@@ -199,5 +199,5 @@ def _readable(report: bytes, cwd: Path, root: Path, credentials: Sequence[str]) 
         path = Path(os.path.normpath(cwd / alert.path))
         name = path.relative_to(root).as_posix() if path.is_relative_to(root) else alert.path
         place = "" if not alert.path else f"{name}:{alert.line}" if alert.line else name
-        rows.append(one_line(f"{place} {alert.rule} {alert.message}", credentials) + "\n")
+        rows.append(clean_line(f"{place} {alert.rule} {alert.message}", credentials) + "\n")
     return rows + [f"[and {len(alerts) - MOST_ROWS:,} more results]\n"] * (len(alerts) > MOST_ROWS)

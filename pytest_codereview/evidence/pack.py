@@ -21,7 +21,7 @@ from pytest_codereview.evidence.mentions import family_of
 from pytest_codereview.evidence.packages import PackageReport, package_reports
 from pytest_codereview.evidence.passages import Passage
 from pytest_codereview.evidence.relations import Radius, blast_radii
-from pytest_codereview.evidence.rendering import one_line, some
+from pytest_codereview.evidence.rendering import printable_name, some
 from pytest_codereview.evidence.resolution import folder_of, module_names
 from pytest_codereview.evidence.symbols import outline
 from pytest_codereview.evidence.technologies import technologies
@@ -63,7 +63,7 @@ class Pack:
         diff = (line for passage in chosen for line in rendering.passage_lines(passage, labels[passage]))
         sections = {
             "Context documents": list(rendering.context_lines(self.context)),
-            "Technologies": [one_line(", ".join(self.technologies))],
+            "Technologies": [printable_name(", ".join(self.technologies))],
             "Files of the whole change": list(rendering.file_lines(self.change.files, self._remarks, paths)),
             "Package changes": list(rendering.package_lines(self.packages, paths)),
             "Related code (found by name, so incomplete)": radius,
@@ -77,7 +77,7 @@ class Pack:
     def _remarks(self) -> dict[str, str]:
         remarks = defaultdict(list)
         for path, tests in self.tests.items():
-            names = some([one_line(test) for test in tests], limit=1)
+            names = some([printable_name(test) for test in tests], limit=1)
             remarks[path].append(f"tests: {names}" if tests else "no tests found")
         for path, problem in self.unparsed.items():
             remarks[path].append(f"definitions may be missed: {problem}")
@@ -148,7 +148,7 @@ def gather(change: Change, *, config: Config, documents: Documents, references: 
 
 def _section(name: str, holds: str, why_not: str, problems: Sequence[str] = ()) -> EvidenceSection:
     summary = "; ".join(filter(None, [holds or why_not, some(problems, "; ")]))
-    return EvidenceSection(name=name, present=bool(holds), summary=one_line(summary))
+    return EvidenceSection(name=name, present=bool(holds), summary=printable_name(summary))
 
 
 def _tests_by_file(change: Change, radii: Mapping[Passage, Radius]) -> dict[str, list[str]]:

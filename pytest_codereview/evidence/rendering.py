@@ -19,7 +19,7 @@ VERBS = {"caller": "used by", "test": "tested by", "callee": "uses", "constant":
 ROW_LEGEND = "A row is a line number and the line. + is added, - is removed (numbered as in the old file)."
 
 
-def one_line(name: str) -> str:
+def printable_name(name: str) -> str:
     """A name with a line break in it must not pass for a heading or a row."""
     return name if name.isprintable() else json.dumps(name)
 
@@ -35,15 +35,15 @@ def context_lines(context: ContextDocuments) -> Iterator[str]:
             continue
         state = "no longer in force" if document.status in NOT_IN_FORCE else "not yet in force"
         status = f"; {document.status.upper()}, {state}" if document.status else ""
-        yield f"### {one_line(document.name)} ({', '.join(document.kinds)}{status})"
+        yield f"### {printable_name(document.name)} ({', '.join(document.kinds)}{status})"
         # Quoted, so that the document's own headings cannot be taken for ours.
         yield from (f"> {line}".rstrip() for line in document.text[:allowance].strip().splitlines())
         if allowance < len(document.text):
             yield f"[{len(document.text) - allowance:,} more characters not shown]"
-    if unshown := [one_line(each.name) for each in context.documents if each not in context.allowances]:
+    if unshown := [printable_name(each.name) for each in context.documents if each not in context.allowances]:
         yield f"Not shown, for lack of room: {some(unshown)}"
     if context.withheld:
-        yield f"Withheld by never-send: {some([one_line(path) for path in context.withheld])}"
+        yield f"Withheld by never-send: {some([printable_name(path) for path in context.withheld])}"
 
 
 def file_lines(
@@ -56,19 +56,19 @@ def file_lines(
     )
     for file in sorted(ranked[:MOST_FILES], key=lambda file: file.path):
         facts = [
-            f"renamed from {one_line(file.old_path)}" if file.status == "renamed" else "",
+            f"renamed from {printable_name(file.old_path)}" if file.status == "renamed" else "",
             file.status if file.status in ("added", "deleted") else "",
             f"excluded: {file.excluded_by}" if file.excluded_by else "",
             f"unreadable: {file.unreadable}" if file.unreadable else "",
             remarks.get(file.path, ""),
         ]
-        yield "; ".join(filter(None, [f"{one_line(file.path)} +{file.added} -{file.removed}", *facts]))
+        yield "; ".join(filter(None, [f"{printable_name(file.path)} +{file.added} -{file.removed}", *facts]))
     folders = defaultdict(list)
     for file in ranked[MOST_FILES:]:
         folders["/".join(file.path.split("/")[:-1][:2])].append(file)
     groups = sorted(folders.items(), key=lambda item: (-len(item[1]), item[0]))
     for folder, members in groups[:MOST_FOLDERS]:
-        yield f"Not listed, in {one_line(folder or '.')}/: {_stat(members)}"
+        yield f"Not listed, in {printable_name(folder or '.')}/: {_stat(members)}"
     if rest := [file for _, members in groups[MOST_FOLDERS:] for file in members]:
         yield f"Not listed, elsewhere: {_stat(rest)}"
 
@@ -88,7 +88,7 @@ def package_lines(reports: Sequence[PackageReport], shown: Collection[str]) -> I
             summary = f"{len(report.changes):,} changed; see its passages"
         else:
             summary = some([package.summary for package in report.changes], "; ", share)
-        yield f"{one_line(report.file.path)}: {summary}"
+        yield f"{printable_name(report.file.path)}: {summary}"
     if len(telling) > MOST_FOLDERS:
         yield f"and changes in {len(telling) - MOST_FOLDERS:,} more files"
 
@@ -110,8 +110,8 @@ def radius_lines(
     ):
         if relation.path != path:
             path = relation.path
-            yield f"### {one_line(path)}"
-        statement = f"{','.join(users)} {verb} {one_line(symbol) or 'the top level'}"
+            yield f"### {printable_name(path)}"
+        statement = f"{','.join(users)} {verb} {printable_name(symbol) or 'the top level'}"
         if all((path, row.number) in in_diff for row in rows):
             yield f"{statement} ({in_diff[path, rows[-1].number]})"
             continue
@@ -125,9 +125,9 @@ def radius_lines(
 
 
 def passage_lines(passage: Passage, label: str) -> Iterator[str]:
-    yield f"### {label} {one_line(passage.file.path)} {one_line(passage.symbol)}".rstrip()
+    yield f"### {label} {printable_name(passage.file.path)} {printable_name(passage.symbol)}".rstrip()
     if passage.note:
-        yield f"Note: {one_line(passage.note)}"
+        yield f"Note: {printable_name(passage.note)}"
     previous = None
     for row in passage.rows:
         if row.mark != "-":

@@ -35,7 +35,7 @@ def clean(text: str, credentials: Sequence[str] = ()) -> str:
     return text
 
 
-def one_line(text: str, credentials: Sequence[str] = (), *, limit: int = 300) -> str:
+def clean_line(text: str, credentials: Sequence[str] = (), *, limit: int = 300) -> str:
     line = " ".join(clean(text, credentials).split())
     return line if len(line) <= limit else f"{line[: limit - 3]}..."
 

@@ -18,7 +18,7 @@ from pytest_codereview.engine.proof_trials import passes, run_proof
 from pytest_codereview.errors import ReviewError, suggest
 from pytest_codereview.evidence.gates import run_gate
 from pytest_codereview.evidence.pytest_files import COLLECTED_FILE
-from pytest_codereview.evidence.tool_output import one_line
+from pytest_codereview.evidence.tool_output import clean_line
 from pytest_codereview.fixing.job import Job
 from pytest_codereview.judgement.result import GateResult
 from pytest_codereview.sandbox import CODE_FOLDERS, Sandbox, open_sandbox
@@ -70,11 +70,11 @@ class Checks:
             if passed_in_review:
                 raise ReviewError(
                     f"The gate '{name}' passed in the review, but not on a copy of the code: "
-                    f"{one_line(problem, limit=500)} If it needs other files, give --sandbox-read PATH. "
+                    f"{clean_line(problem, limit=500)} If it needs other files, give --sandbox-read PATH. "
                     f"If it needs a network or credentials, give --skip-gate {name} or --no-sandbox."
                 )
             self._tell(
-                f"The gate '{name}' fails before any patch, and so guards nothing: {one_line(problem)}"
+                f"The gate '{name}' fails before any patch, and so guards nothing: {clean_line(problem)}"
             )
 
     def breakage(self, patch: Change) -> str | None:

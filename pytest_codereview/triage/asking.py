@@ -13,7 +13,7 @@ from pytest_codereview.council.prompts import as_data, task
 from pytest_codereview.council.replies import InvalidReply, parse_ruling
 from pytest_codereview.council.sources import Sources
 from pytest_codereview.evidence.passages import shorten
-from pytest_codereview.evidence.rendering import one_line
+from pytest_codereview.evidence.rendering import printable_name
 from pytest_codereview.judgement.anchoring import anchor
 from pytest_codereview.judgement.finding import Side
 from pytest_codereview.triage.comments import Comment
@@ -96,7 +96,7 @@ def _thread_text(comment: Comment, thread: Sequence[Comment]) -> str:
 
 def _code_text(place: Place, change: Change) -> str:
     span = f", lines {place.first} to {place.last}" if place.first else ""
-    rows = [f"It is on {one_line(place.path)}{span}{' of the old file' * (place.side == 'base')}."]
+    rows = [f"It is on {printable_name(place.path)}{span}{' of the old file' * (place.side == 'base')}."]
     if place.was:
         rows += ["The code then, which cannot be quoted:", *map(shorten, place.was[-MOST_LINES:])]
     lines = change.shown(place.path, place.side)

@@ -10,7 +10,7 @@ from pytest_codereview.change.globs import Globs
 from pytest_codereview.change.kinds import kind_of, language_of
 from pytest_codereview.council.sources import Sources
 from pytest_codereview.evidence.cutting import cut_passages
-from pytest_codereview.evidence.rendering import one_line
+from pytest_codereview.evidence.rendering import printable_name
 from pytest_codereview.judgement.finding import Finding
 from tests import fake_api
 
@@ -74,7 +74,7 @@ def test_any_name_is_read_committed_untracked_or_named(repo):
     }
     assert {match.path for match in change.head.grep(["x = 2"])} == set(ODD_NAMES)
     for name in ODD_NAMES:
-        for spelling in (name, one_line(name), one_line(name).strip('"')):
+        for spelling in (name, printable_name(name), printable_name(name).strip('"')):
             assert place(change, spelling, 1, "x = 2") == (name, "head", 1)
     assert place(change, "caf\xe9.py", 1, "x = 2") == ("cafe\u0301.py", "head", 1)
     named = ("*.py", ":(top)x.py", "-rf.py")
@@ -85,7 +85,7 @@ def test_any_name_is_read_committed_untracked_or_named(repo):
 def test_odd_names_and_encodings_reach_every_report(repo, api, review):
     repo.branch(dict.fromkeys(ODD_NAMES, "x = 1\n"), dict.fromkeys(ODD_NAMES, b"x = 2\r\n# caf\xe9\r\n"))
     repo.commit({"half.ipynb": notebook("x = '\ud83d'")})
-    found = fake_api.findings(*(fake_api.finding(one_line(name), 1, "x = 2") for name in ODD_NAMES))
+    found = fake_api.findings(*(fake_api.finding(printable_name(name), 1, "x = 2") for name in ODD_NAMES))
     api.answer = lambda request: found if "correctness" in request.lenses else fake_api.nothing_found(request)
 
     outcome = review()
