@@ -13,6 +13,7 @@ from pytest_codereview.change.globs import check_glob
 from pytest_codereview.documents import OneOrMore, Schema, load_yaml, validate
 from pytest_codereview.errors import suggest
 from pytest_codereview.judgement.finding import Severity
+from pytest_codereview.judgement.identity import Dismissal
 
 CONFIG_FOLDER = ".codereview"
 CONFIG_PATH = f"{CONFIG_FOLDER}/config.yml"
@@ -118,6 +119,17 @@ class Suppression(Schema):
     file: str | None = None
     symbol: str = ""
     code: str | None = None
+
+    def as_dismissal(self, recalled: Severity | None = None) -> Dismissal:
+        """`recalled` is how severe the finding first was, for an entry that does not say."""
+        return Dismissal(
+            id=self.id,
+            reason=self.reason,
+            expires=self.expires,
+            severity=self.severity or recalled,
+            place=(self.lens, self.file, self.symbol) if self.lens and self.file else None,
+            code=self.code or "",
+        )
 
 
 class PolicySettings(Schema):

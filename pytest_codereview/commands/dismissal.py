@@ -9,7 +9,7 @@ from pytest_codereview.config import Suppression
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.judgement.duplicates import same_defect
 from pytest_codereview.judgement.finding import SEVERITY_RANK, Finding
-from pytest_codereview.judgement.identity import Dismissal, covering
+from pytest_codereview.judgement.identity import covering
 from pytest_codereview.phrases import some
 
 
@@ -80,12 +80,4 @@ def suppressions_for(
 
 
 def covers(entry: Suppression, finding: Finding) -> bool:
-    dismissal = Dismissal(
-        id=entry.id,
-        reason=entry.reason,
-        expires=entry.expires,
-        severity=entry.severity,
-        place=(entry.lens or "", entry.file or "", entry.symbol),
-        code=entry.code or "",
-    )
-    return bool(covering(finding, (), [dismissal], from_model=True))
+    return bool(covering(finding, (), [entry.as_dismissal()], from_model=True))

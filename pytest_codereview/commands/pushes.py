@@ -123,8 +123,7 @@ class _Planner:
         known = [name for name in candidates if name and repository.commit_of(name)]
         related = (name for name in known if repository.line("merge-base", name, commit, allow=(0, 1)))
         # A shallow clone may only hide the common ancestor. The review then says how to fetch it.
-        is_shallow = repository.line("rev-parse", "--is-shallow-repository") == "true"
-        return next(iter(known) if is_shallow else related, None)
+        return next(iter(known) if repository.is_shallow else related, None)
 
     def _tip_of(self, ref: str) -> str | None:
         tracking = f"refs/remotes/{self._remote}/{ref.removeprefix(BRANCHES)}"

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from pytest_codereview.backends.protocol import Json
 from pytest_codereview.change.names import masked_name
 from pytest_codereview.council.prompts import as_written
-from pytest_codereview.judgement.finding import Finding, Ruling, Severity
+from pytest_codereview.judgement.finding import Finding, Ruling, RulingOutcome, Severity
 
 MOST_FINDINGS = 200
 LONGEST_TEXT = 20_000
@@ -94,7 +94,7 @@ class _Finding(Shape):
 
 
 class _Ruling(Shape):
-    outcome: Annotated[Literal["upheld", "refuted", "pre-existing", "undecided"], AnyCase]
+    outcome: Annotated[RulingOutcome, AnyCase]
     reason: Annotated[Text, Field(min_length=1)]
     file: FileName = ""
     line: int = Field(default=0, ge=0, lt=2**31)

@@ -42,7 +42,9 @@ def parse_limit(text: str) -> Limit:
     raise ReviewError(f"'{text}' is not a budget. Write dollars as 2usd, or tokens as 150k.")
 
 
-def choose_limit(asked: Limit | None, unpriced: Collection[str]) -> Limit:
+def choose_limit(text: str | None, models: Collection[str], prices: Mapping[str, Price]) -> Limit:
+    asked = parse_limit(text) if text else None
+    unpriced = {model for model in models if priced(Usage(input_tokens=1), model, prices).cost_usd is None}
     if asked and asked.in_dollars and unpriced:
         raise ReviewError(
             f"A budget in dollars cannot be kept, since no price is known for {', '.join(sorted(unpriced))}. "

@@ -5,18 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection
 
-from pytest_codereview.backends.prices import priced
 from pytest_codereview.backends.protocol import Backend
 from pytest_codereview.council.routing import Seat, Seating, left_out_reason, seat_lenses
-from pytest_codereview.engine.budget import Limit, choose_limit, parse_limit
+from pytest_codereview.engine.budget import Limit, choose_limit
 from pytest_codereview.engine.history import Tracker
 from pytest_codereview.engine.setting import Setting
 from pytest_codereview.engine.store import Store
 from pytest_codereview.evidence.pack import Pack, gather
 from pytest_codereview.extensions import merged_answers
 from pytest_codereview.judgement.adjudication import Standards
-from pytest_codereview.judgement.identity import Dismissal, without_ordinal
-from pytest_codereview.judgement.result import Usage
+from pytest_codereview.judgement.identity import without_ordinal
 
 
 def open_store(setting: Setting, notify: Callable[[str], None]) -> Store:
@@ -31,9 +29,8 @@ def gather_evidence(setting: Setting) -> Pack:
 
 
 def spending_limit(setting: Setting, models: Collection[str]) -> Limit:
-    asked, prices = setting.options.budget or setting.catalogue.profile.budget, setting.config.prices
-    unpriced = {model for model in models if priced(Usage(input_tokens=1), model, prices).cost_usd is None}
-    return choose_limit(parse_limit(asked) if asked else None, unpriced)
+    asked = setting.options.budget or setting.catalogue.profile.budget
+    return choose_limit(asked, models, setting.config.prices)
 
 
 def server_of(backend: Backend) -> str:
@@ -69,14 +66,6 @@ def standards_of(setting: Setting, tracker: Tracker) -> Standards:
         min_evidence_chars=policy.min_evidence_chars,
         whole_files=setting.change.whole_files,
         dismissals=[
-            Dismissal(
-                id=entry.id,
-                reason=entry.reason,
-                expires=entry.expires,
-                severity=entry.severity or recalled.get(without_ordinal(entry.id)),
-                place=(entry.lens, entry.file, entry.symbol) if entry.lens and entry.file else None,
-                code=entry.code or "",
-            )
-            for entry in setting.suppressions
+            entry.as_dismissal(recalled.get(without_ordinal(entry.id))) for entry in setting.suppressions
         ],
     )

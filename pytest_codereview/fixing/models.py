@@ -12,7 +12,7 @@ from pytest_codereview.change.model import Change
 from pytest_codereview.council.conversation import Conversation
 from pytest_codereview.council.replies import InvalidReply
 from pytest_codereview.council.tools import Toolbox
-from pytest_codereview.engine.budget import Budget, Limit, choose_limit, parse_limit
+from pytest_codereview.engine.budget import Budget, Limit, choose_limit
 from pytest_codereview.engine.dispatch import Dispatcher
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.fixing.job import Job
@@ -37,8 +37,7 @@ class Models:
         options, config = job.setting.options, job.setting.config
         self.backend = choose_backend(options)
         models = {config.models.judgement, config.models.fast}
-        unpriced = [m for m in models if priced(Usage(input_tokens=1), m, config.prices).cost_usd is None]
-        self.limit = choose_limit(parse_limit(options.budget) if options.budget else None, unpriced)
+        self.limit = choose_limit(options.budget, models, config.prices)
         self.usage = Usage()
         self._spent = 0.0
 

@@ -44,7 +44,7 @@ def run_fix(options: Options, choices: Choices) -> int:
 def _fix(job: Job) -> int:
     models = Models(job, _tell)
     rounds, workshop, stopped = Rounds(job, models, _tell), None, None
-    failing = [gate.id for gate in job.result.gates if gate.blocking and gate.outcome in ("fail", "timeout")]
+    failing = [gate.id for gate in job.result.gates if gate.blocks]
     if batches := rounds.plan():
         workshop = None if job.choices.dry_run else Workshop(Checks(job, _tell), Branch(job))
         _tell(f"Plan, smallest blast radius first. Code goes to {models.backend.destination}.")

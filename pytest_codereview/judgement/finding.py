@@ -19,6 +19,7 @@ Disposition = Literal[
     "unsupported",
 ]
 Side = Literal["head", "base"]
+RulingOutcome = Literal["upheld", "refuted", "pre-existing", "undecided"]
 History = Literal["new", "recurring", "regressed", "resolved"]
 
 SEVERITY_RANK: dict[Severity, int] = {"critical": 0, "major": 1, "minor": 2}
@@ -39,7 +40,7 @@ class Quote:
 class Ruling:
     """The outcome of the attempt to refute a finding."""
 
-    outcome: Literal["upheld", "refuted", "pre-existing", "undecided"]
+    outcome: RulingOutcome
     reason: str
     file: str = ""
     line: int = 0

@@ -11,6 +11,7 @@ from pytest_codereview.judgement.finding import Finding
 FORMAT_VERSION = 1
 
 Verdict = Literal["APPROVE", "PARTIAL", "INCOMPLETE", "NEEDS_HUMAN", "REQUEST_CHANGES"]
+Next = Literal["fix", "retry", "ask-human", "none"]
 Depth = Literal["light", "standard", "deep", "ultra"]
 Runner = Literal["judgement", "fast", "computed"]
 FileKind = Literal["source", "test", "prose", "config", "manifest", "lockfile", "infra", "migration"]
@@ -111,6 +112,10 @@ class GateResult:
     output: str = ""  # bounded and masked
     log: str | None = None  # the whole output, relative to the report folder
 
+    @property
+    def blocks(self) -> bool:
+        return self.blocking and self.outcome in ("fail", "timeout")
+
 
 @dataclass(frozen=True, kw_only=True)
 class LensResult:
@@ -182,7 +187,7 @@ class Result(Review):
     risk: Literal["HIGH", "MEDIUM", "LOW"]
     rule: str | None
     reason: str
-    next: Literal["fix", "retry", "ask-human", "none"]
+    next: Next
     status: int
     rules: tuple[RuleResult, ...]
     usage: Usage

@@ -45,7 +45,7 @@ def _unreadable(review: Review) -> str:
 
 
 def _gate_failed(review: Review) -> str:
-    gates = some(gate.id for gate in review.gates if gate.blocking and gate.outcome in ("fail", "timeout"))
+    gates = some(gate.id for gate in review.gates if gate.blocks)
     return gates and f"A blocking gate failed or timed out: {gates}."
 
 

@@ -13,11 +13,18 @@ from pytest_codereview.judgement.claims import check_claim, false_claim
 from pytest_codereview.judgement.duplicates import merge_duplicates
 from pytest_codereview.judgement.finding import Finding, worst_first
 from pytest_codereview.judgement.identity import with_distinct_ids
-from pytest_codereview.judgement.result import FileResult, LensResult, Result, Review, Verdict, total_usage
+from pytest_codereview.judgement.result import (
+    FileResult,
+    LensResult,
+    Next,
+    Result,
+    Review,
+    Verdict,
+    total_usage,
+)
 from pytest_codereview.judgement.rules import RULES
 from pytest_codereview.phrases import counted, some
 
-Next = Literal["fix", "retry", "ask-human", "none"]
 # In the order of what to do first, which is not always the rule that names the verdict.
 ACTIONS: dict[Verdict, tuple[int, Next]] = {
     "REQUEST_CHANGES": (statuses.REQUEST_CHANGES, "fix"),
@@ -120,7 +127,7 @@ def _without_a_rule(review: Review) -> tuple[Verdict, str]:
 
 def _risk(review: Review) -> Literal["HIGH", "MEDIUM", "LOW"]:
     kept = {finding.severity for finding in review.findings if finding.disposition == "kept"}
-    gate_failed = any(gate.blocking and gate.outcome in ("fail", "timeout") for gate in review.gates)
+    gate_failed = any(gate.blocks for gate in review.gates)
     if "critical" in kept or gate_failed or any(file.reserved_by for file in review.files):
         return "HIGH"
     touched = {file.kind for file in review.files if file.excluded_by in (None, "lockfile")}

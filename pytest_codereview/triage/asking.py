@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from pytest_codereview.change.masking import mask
 from pytest_codereview.change.model import Change
@@ -15,7 +14,7 @@ from pytest_codereview.council.sources import Sources
 from pytest_codereview.evidence.passages import shorten
 from pytest_codereview.evidence.rendering import printable_name
 from pytest_codereview.judgement.anchoring import anchor
-from pytest_codereview.judgement.finding import Side
+from pytest_codereview.judgement.finding import RulingOutcome, Side
 from pytest_codereview.triage.comments import Comment
 from pytest_codereview.triage.placing import Place
 
@@ -61,7 +60,7 @@ class Quote:
 
 @dataclass(frozen=True, kw_only=True)
 class Opinion:
-    outcome: Literal["upheld", "refuted", "pre-existing", "undecided"]
+    outcome: RulingOutcome
     reason: str
     quote: Quote | None = None
 
