@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_codereview.commands.main import main
-from pytest_codereview.commands.suppressions import with_suppressions
 from pytest_codereview.config import CONFIG_PATH, Suppression, parse_config
+from pytest_codereview.configuring.suppressions import with_suppressions
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.judgement.finding import Finding
 from pytest_codereview.judgement.result import Review, Subject

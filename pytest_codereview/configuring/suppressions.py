@@ -9,8 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from pytest_codereview.commands.yaml_edits import block, with_value
 from pytest_codereview.config import Config, Suppression, parse_config
+from pytest_codereview.configuring.yaml_edits import block, with_value
 from pytest_codereview.errors import ReviewError
 
 KEY = ("policy", "suppressions")

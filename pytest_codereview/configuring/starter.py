@@ -7,8 +7,8 @@ import textwrap
 from collections.abc import Sequence
 from importlib.resources import files
 
-from pytest_codereview.commands.survey import Tool, Toolchain
-from pytest_codereview.commands.yaml_edits import block, flow
+from pytest_codereview.configuring.survey import Tool, Toolchain
+from pytest_codereview.configuring.yaml_edits import block, flow
 from pytest_codereview.errors import ReviewError
 
 # No GitHub account that can publish an action has an underscore in its name, so this can never resolve.
@@ -99,5 +99,5 @@ def _fill(template: str, **values: str) -> str:
     def value(match: re.Match[str]) -> str:
         return textwrap.indent(values[match[2]], match[1]) if match[2] else values[match[3]]
 
-    text = files("pytest_codereview.commands").joinpath("templates", template).read_text(encoding="utf-8")
+    text = files("pytest_codereview.configuring").joinpath("templates", template).read_text(encoding="utf-8")
     return re.sub(r"^( *)@@(\w+)@@\n|@@(\w+)@@", value, text, flags=re.MULTILINE)
