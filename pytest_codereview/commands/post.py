@@ -19,9 +19,9 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--pr", metavar="N", help="a number or URL (default: from the result, or the CI job)")
     parsed = parser.parse_args(arguments)
 
-    from pytest_codereview.commands.shards import project_root
     from pytest_codereview.hosting.destination import find_service
     from pytest_codereview.hosting.publishing import publish
+    from pytest_codereview.pipeline.shards import project_root
     from pytest_codereview.reports.record import load_result
     from pytest_codereview.reports.text import plain
 

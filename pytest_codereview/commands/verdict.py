@@ -17,6 +17,6 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_review_options(only=("out", "signed-off", "advisory"))
     parsed = parser.parse_intermixed_args(arguments)
 
-    from pytest_codereview.commands.shards import conclude
+    from pytest_codereview.pipeline.shards import conclude
 
     return conclude(parsed.results, review_options(parsed))

@@ -11,9 +11,9 @@ import pytest
 import yaml
 
 from pytest_codereview.change.git import Repository
-from pytest_codereview.commands import pushes
 from pytest_codereview.config import CONFIG_PATH
 from pytest_codereview.errors import ReviewError
+from pytest_codereview.git_hooks import pushes
 from tests import fake_api, shop
 from tests.fixtures import COMMAND, Outcome
 from tests.repositories import Repo

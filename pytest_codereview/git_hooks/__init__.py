@@ -1,0 +1,1 @@
+"""What the pre-push and pre-commit hooks review."""
