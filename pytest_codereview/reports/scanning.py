@@ -20,9 +20,7 @@ _DOUBLED_BRACES = str.maketrans({"{": "{{", "}": "}}"})
 def sarif(result: Result) -> str:
     findings = wording.open_findings(result)
     lenses = {lens.id for lens in result.lenses if lens.finished} | {f.lens for f in findings}
-    rules = [
-        {"id": visible(lens), "shortDescription": _message(f"Code review: {lens}")} for lens in sorted(lenses)
-    ]
+    rules = [_rule(lens) for lens in sorted(lenses)]
     faults = [rule.reason for rule in result.rules if rule.id == "incomplete" and rule.fired]
     run = {
         "tool": {"driver": {"name": TOOL, "rules": rules}},
@@ -53,6 +51,16 @@ def code_quality(result: Result) -> str:
             for finding in wording.open_findings(result)
         ]
     )
+
+
+def _rule(lens: str) -> dict[str, Any]:
+    """SARIF asks only for the id. GitHub requires the three texts."""
+    return {
+        "id": visible(lens),
+        "shortDescription": _message(f"Code review: {lens}"),
+        "fullDescription": _message(f"A finding of the lens {lens} in the reviewed change."),
+        "help": _message(f"Fix it. If the finding is wrong, dismiss it with `{TOOL} dismiss`."),
+    }
 
 
 def _head_line(finding: Finding) -> int:

@@ -166,6 +166,14 @@ def test_sarif_lists_open_findings_and_admits_to_an_unfinished_review():
     assert json.loads(sarif(result()))["runs"][0]["invocations"][0]["executionSuccessful"] is True
 
 
+def test_each_sarif_rule_has_the_texts_that_github_requires():
+    [run] = json.loads(sarif(full_result()))["runs"]
+    rules = {rule["id"]: rule for rule in run["tool"]["driver"]["rules"]}
+    for entry in run["results"]:
+        for name in ("shortDescription", "fullDescription", "help"):
+            assert 0 < len(rules[entry["ruleId"]][name]["text"]) <= 1024
+
+
 def test_sarif_escapes_paths_links_and_placeholders():
     outcome = result(findings=(finding(file="my app/é#.py", title="[a](b) {0}"),))
     [entry] = json.loads(sarif(outcome))["runs"][0]["results"]
