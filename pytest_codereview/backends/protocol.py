@@ -66,11 +66,13 @@ class Request:
 
     @property
     def input_tokens(self) -> int:
-        history = sum(
-            len(turn.reply.text) + len(turn.follow_up) + sum(map(len, turn.tool_results.values()))
+        ours = sum(len(turn.follow_up) + sum(map(len, turn.tool_results.values())) for turn in self.turns)
+        # A reply goes back whole. Its thinking is billed again, as input, though its text is not shown.
+        replies = sum(
+            max(turn.reply.usage.output_tokens, len(turn.reply.text) // CHARACTERS_PER_TOKEN)
             for turn in self.turns
         )
-        return self.prefix_tokens + (len(self.task) + history) // CHARACTERS_PER_TOKEN
+        return self.prefix_tokens + replies + (len(self.task) + ours) // CHARACTERS_PER_TOKEN
 
 
 class BackendError(Exception):

@@ -115,6 +115,7 @@ class SdkBackend:
         import anthropic
 
         timeout = anthropic.Timeout(attempt.timeout, connect=min(attempt.timeout, CONNECT_SECONDS))
+        may_renew_token = type(client) is anthropic.Anthropic and client.credentials is not None
         while not attempt.is_abandoned:
             body = request_body(attempt.request, without=self._refused)
             try:
@@ -128,6 +129,10 @@ class SdkBackend:
                     options={"timeout": timeout},
                 )
             except anthropic.APIStatusError as error:
+                # The SDK has dropped the token of a profile or workload, and gets a new one only on a retry.
+                if error.status_code == 401 and may_renew_token:
+                    may_renew_token = False
+                    continue
                 refused = refused_parameters(error) & body.keys()
                 if not refused:
                     raise

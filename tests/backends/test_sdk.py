@@ -1,5 +1,6 @@
 import email.utils
 import gc
+import json
 import socket
 import sys
 import time
@@ -7,7 +8,8 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_codereview.backends.protocol import NO_TOOLS_NOTE, Turn
+from pytest_codereview.backends.protocol import NO_TOOLS_NOTE, Reply, Turn
+from pytest_codereview.judgement.result import Usage
 from tests import fake_api as fake
 from tests.backends.calls import REQUEST, ask, backend_from_environment, failure_of
 from tests.backends.fake_platforms import SDK_FAKES
@@ -82,6 +84,37 @@ def test_each_failure_names_its_cause_and_says_whether_to_retry(api, backend):
 def test_a_broken_stream_is_charged_for_what_arrived(api, backend):
     api.answer = lambda _: replace(fake.dropped_connection(), text="word" * 500)
     assert failure_of(backend).usage.output_tokens == 500
+
+
+def test_the_estimate_of_a_later_round_counts_the_thinking_that_goes_back():
+    def estimate(reply):
+        return replace(REQUEST, turns=(Turn(reply=reply),)).input_tokens - REQUEST.input_tokens
+
+    assert estimate(Reply(text="", usage=Usage(output_tokens=9000))) == 9000
+    assert estimate(Reply(text="word" * 50)) == 50
+
+
+def test_a_profiles_refused_token_is_renewed_once(api, monkeypatch, tmp_path):
+    def save(folder, content):
+        path = tmp_path / folder / "default.json"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(content))
+        path.chmod(0o600)
+
+    def refuse_the_old_token(received):
+        save("credentials", {"type": "oauth_token", "access_token": "new"})
+        return fake.say("done") if received.headers["authorization"] == "Bearer new" else fake.http_error(401)
+
+    save("configs", {"authentication": {"type": "user_oauth"}})
+    save("credentials", {"type": "oauth_token", "access_token": "old"})
+    monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path))
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    backend = backend_from_environment()
+
+    api.answer = refuse_the_old_token
+    assert (ask(backend).text, len(api.requests)) == ("done", 2)
+    api.answer = lambda _: fake.http_error(401)
+    assert (flags(failure_of(backend)), len(api.requests)) == ("fatal", 4)
 
 
 def test_retry_after_may_be_seconds_a_date_or_junk(api, backend):
