@@ -90,8 +90,10 @@ class Repository:
         allow: tuple[int, ...] = (0,),
         timeout: float | None = None,
         settings: Sequence[str] = (),
+        variables: Mapping[str, str] | None = None,
     ) -> bytes:
-        environment = self._environment | ({"GIT_INDEX_FILE": str(index)} if index else {})
+        environment = self._environment | dict(variables or {})
+        environment |= {"GIT_INDEX_FILE": str(index)} if index else {}
         done = subprocess.run(
             _argv(arguments, settings),
             cwd=self.root,
@@ -115,9 +117,12 @@ class Repository:
     def is_shallow(self) -> bool:
         return self.line("rev-parse", "--is-shallow-repository") == "true"
 
-    def fetch(self, url: str, commits: Sequence[str], *, settings: Sequence[str] = ()) -> None:
+    def fetch(
+        self, url: str, commits: Sequence[str], *, settings: Sequence[str], variables: Mapping[str, str]
+    ) -> None:
         """Into `scratch`. By URL and not by remote, so that no ref follows."""
-        self.run("fetch", *TRACELESS_FETCH, "--", url, *commits, settings=[*GIVE_UP_WHEN_STALLED, *settings])
+        settings = [*GIVE_UP_WHEN_STALLED, *settings]
+        self.run("fetch", *TRACELESS_FETCH, "--", url, *commits, settings=settings, variables=variables)
 
     def empty_tree(self) -> str:
         return self.line("hash-object", "-t", "tree", "--stdin")

@@ -90,6 +90,13 @@ class Gh(RestApi):
         """For calls about `pull`, which may be on another host than gh's default."""
         return replace(self, host=pull.host)
 
+    def enterprise_login(self) -> dict[str, str]:
+        """For an Enterprise Server gh reads another variable. A workflow's token is for its own server."""
+        names = ("GITHUB_ENTERPRISE_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
+        token = next(filter(None, map(self.environment.get, names)), None)
+        own_server = urlsplit(self.environment.get("GITHUB_SERVER_URL", "")).hostname
+        return {names[0]: token} if token and self.host and self.host == own_server else {}
+
     def graphql(self, query: str, **variables: object) -> Any:
         answer = self.api("graphql", method="POST", body={"query": query, "variables": variables})
         if errors := answer.get("errors"):
@@ -122,10 +129,7 @@ class Gh(RestApi):
 
     def _run(self, *arguments: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
         environment = {k: v for k, v in self.environment.items() if k not in DISPLAY_VARIABLES}
-        token = environment.get("GH_TOKEN") or environment.get("GITHUB_TOKEN")
-        # For an Enterprise Server gh reads another variable, but a workflow's token is for its own server.
-        if token and self.host and self.host == urlsplit(environment.get("GITHUB_SERVER_URL", "")).hostname:
-            environment.setdefault("GITHUB_ENTERPRISE_TOKEN", token)
+        environment |= self.enterprise_login()
         try:
             return subprocess.run(
                 ["gh", *arguments],

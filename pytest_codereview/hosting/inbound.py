@@ -64,8 +64,9 @@ def _target_tip(gh: Gh, pull: PullRequest) -> str:
 def _fetch(repository: Repository, pull: PullRequest, commits: set[str]) -> None:
     if not (missing := sorted(commit for commit in commits if not repository.commit_of(commit))):
         return
+    login = Gh(repository.root, repository.plain_environment, pull.host).enterprise_login()
     try:
-        repository.fetch(_address(repository, pull), missing, settings=[GH_LOGIN])
+        repository.fetch(_address(repository, pull), missing, settings=[GH_LOGIN], variables=login)
     except GitError as error:
         raise ReviewError(
             f"The commits of {pull.url} cannot be fetched. Check that `git fetch` works here, and that "
