@@ -77,32 +77,12 @@ def _parser() -> Parser:
 
 
 def _review_cases(parsed: argparse.Namespace) -> list[Outcome]:
-    from concurrent.futures import ThreadPoolExecutor
 
-    from pytest_codereview.evaluation.cases import Case, load_cases
-    from pytest_codereview.evaluation.outcomes import Outcome
-    from pytest_codereview.evaluation.running import Experiment, chosen_lenses, run_case
-    from pytest_codereview.evaluation.staging import check_available
-    from pytest_codereview.evaluation.views import progress_line
+    from pytest_codereview.evaluation.cases import load_cases
+    from pytest_codereview.evaluation.running import Experiment, chosen_lenses, run_cases
 
     options = review_options(parsed)
     cases = load_cases(parsed.cases, parsed.repos, parsed.case)
     trees = parsed.keep_trees and parsed.keep_trees.resolve()
     experiment = Experiment(options=options, lenses=chosen_lenses(parsed.lens), trees=trees)
-    for case in cases:
-        check_available(case, options.environment)
-
-    def attempt(case: Case) -> Outcome:
-        try:
-            outcome = run_case(case, experiment)
-        except ReviewError as error:
-            if case is cases[0]:
-                raise ReviewError(f"Case {case.id}: {error}") from None
-            outcome = Outcome(id=case.id, kind=case.kind, unscored=str(error))
-        sys.stderr.write(f"{progress_line(outcome)}\n")  # one write, since threads share the stream
-        return outcome
-
-    # The first runs alone, so that a wrong option stops everything. A later fault loses no paid work.
-    first = attempt(cases[0])
-    with ThreadPoolExecutor(parsed.jobs) as pool:
-        return [first, *pool.map(attempt, cases[1:])]
+    return run_cases(cases, experiment, jobs=parsed.jobs)

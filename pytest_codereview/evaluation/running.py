@@ -1,11 +1,13 @@
-"""Reviews one case in a scratch repository."""
+"""Reviews each case in a scratch repository."""
 
 from __future__ import annotations
 
 import shlex
+import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +26,8 @@ from pytest_codereview.evaluation.outcomes import (
     reported,
     unfinished_reason,
 )
-from pytest_codereview.evaluation.staging import Staged, keep_tree, stage
+from pytest_codereview.evaluation.staging import Staged, check_available, keep_tree, stage
+from pytest_codereview.evaluation.views import progress_line
 from pytest_codereview.flags import as_arguments
 from pytest_codereview.options import Options
 from pytest_codereview.subreview import subreview
@@ -55,6 +58,26 @@ def chosen_lenses(names: Sequence[str]) -> dict[str, str | None]:
 def case_environment(environment: Mapping[str, str]) -> dict[str, str]:
     hidden = CI_MARKERS | DISTURBING_VARIABLES
     return {name: value for name, value in environment.items() if name not in hidden}
+
+
+def run_cases(cases: Sequence[Case], experiment: Experiment, *, jobs: int) -> list[Outcome]:
+    for case in cases:
+        check_available(case, experiment.options.environment)
+
+    def attempt(case: Case) -> Outcome:
+        try:
+            outcome = run_case(case, experiment)
+        except ReviewError as error:
+            if case is cases[0]:
+                raise ReviewError(f"Case {case.id}: {error}") from None
+            outcome = Outcome(id=case.id, kind=case.kind, unscored=str(error))
+        sys.stderr.write(f"{progress_line(outcome)}\n")  # one write, since threads share the stream
+        return outcome
+
+    # The first runs alone, so that a wrong option stops everything. A later fault loses no paid work.
+    first = attempt(cases[0])
+    with ThreadPoolExecutor(jobs) as pool:
+        return [first, *pool.map(attempt, cases[1:])]
 
 
 def run_case(case: Case, experiment: Experiment) -> Outcome:
