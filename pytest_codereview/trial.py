@@ -18,7 +18,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from pytest_codereview import trial_probe
 from pytest_codereview.change.edits import is_inside
-from pytest_codereview.change.git import split_paths
+from pytest_codereview.change.git import Repository, split_paths
 from pytest_codereview.change.snapshot import Entry, Snapshot
 from pytest_codereview.errors import ReviewError
 from pytest_codereview.evidence.tool_output import clean, clean_pieces, credential_values, head_and_tail
@@ -166,12 +166,17 @@ def overlaid(snapshot: Snapshot, overlay: Overlay) -> Snapshot:
         return Snapshot(repository, repository.line("write-tree", index=index))
 
 
+def ignored_paths(repository: Repository) -> list[str]:
+    """What git ignores, so that a copy lacks it. A whole folder is one name that ends in a slash."""
+    listing = repository.run("ls-files", "-zoi", "--exclude-standard", "--directory", index=repository.index)
+    return split_paths(listing)
+
+
 def _make_copy(snapshot: Snapshot, folder: Path, node_ids: Sequence[str], stop_at_failure: bool) -> Path:
     repository = snapshot.repository
     root, copy, probe = repository.root, folder / "copy" / repository.root.name, folder / "probe"
     snapshot.export(copy)
-    ignored = repository.run("ls-files", "-zoi", "--exclude-standard", "--directory", index=repository.index)
-    for path in filter(BUILT_FILE.search, split_paths(ignored)):
+    for path in filter(BUILT_FILE.search, ignored_paths(repository)):
         target = (copy / path).resolve()
         if target.is_relative_to(copy) and target.parent.is_dir() and not target.exists():
             shutil.copy(root / path, target)

@@ -49,12 +49,6 @@ class Outcome:
     baseline: tuple[Reported, ...] = ()  # what the trivial rule reports
 
 
-def unfinished_reason(result: Result) -> str | None:
-    """Read from the rules, since a verdict of REQUEST_CHANGES or NEEDS_HUMAN can hide an unfinished lens."""
-    reasons = (rule.reason for rule in result.rules if rule.fired and rule.id in ("incomplete", "too-large"))
-    return next(reasons, None)
-
-
 def reported(case: str, finding: Finding, result: Result) -> Reported:
     return Reported(
         id=f"{case}/{finding.id}",

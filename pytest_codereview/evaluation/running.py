@@ -24,7 +24,6 @@ from pytest_codereview.evaluation.outcomes import (
     Reported,
     matched_by_location,
     reported,
-    unfinished_reason,
 )
 from pytest_codereview.evaluation.staging import Staged, check_available, keep_tree, stage
 from pytest_codereview.evaluation.views import progress_line
@@ -98,7 +97,7 @@ def run_case(case: Case, experiment: Experiment) -> Outcome:
         id=case.id,
         kind=case.kind,
         verdict=result.verdict,
-        unscored=unfinished_reason(result),
+        unscored=result.unfinished_reason,
         left_out=staged.left_out,
         seconds=seconds,
         usage=result.usage,

@@ -52,9 +52,9 @@ def stage(case: Case, root: Path, environment: Mapping[str, str] = os.environ) -
         pack = source.run(
             "pack-objects", "-q", "--revs", "--window=0", "--stdout", stdin=f"{head}\n".encode()
         )
+        plain = source.plain_environment
         object_format = source.line("rev-parse", "--show-object-format")
     root.mkdir(parents=True, exist_ok=True)
-    plain = {name: value for name, value in environment.items() if name not in DISTURBING_VARIABLES}
     initialise = ["git", "init", "-q", "--template=", "-b", "change", f"--object-format={object_format}"]
     subprocess.run(initialise, cwd=root, env=plain, check=True)
     subprocess.run(

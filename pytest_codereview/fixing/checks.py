@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from pathlib import Path
 
-from pytest_codereview.change.git import split_paths
 from pytest_codereview.change.globs import Globs
 from pytest_codereview.change.model import Change
 from pytest_codereview.change.snapshot import Snapshot
@@ -22,7 +21,7 @@ from pytest_codereview.evidence.tool_output import clean_line
 from pytest_codereview.fixing.job import Job
 from pytest_codereview.judgement.result import GateResult
 from pytest_codereview.sandbox import CODE_FOLDERS, Sandbox, open_sandbox
-from pytest_codereview.trial import Copy, Trial, copy_of, run_trial
+from pytest_codereview.trial import Copy, Trial, copy_of, ignored_paths, run_trial
 
 TESTS = "tests"
 
@@ -201,6 +200,5 @@ def _node_ids(given: str, job: Job) -> list[str]:
 def _dependency_folders(job: Job) -> list[Path]:
     """Installed packages that git ignores, so that the copy lacks them."""
     repository = job.repository
-    ignored = repository.run("ls-files", "-zoi", "--exclude-standard", "--directory", index=repository.index)
-    folders = (repository.root / path for path in split_paths(ignored) if path.endswith("/"))
+    folders = (repository.root / path for path in ignored_paths(repository) if path.endswith("/"))
     return [folder for folder in folders if folder.name == "node_modules" or (folder / "pyvenv.cfg").exists()]

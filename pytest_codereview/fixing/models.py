@@ -83,11 +83,10 @@ class Models:
         out = self._job.repository.scratch / "review"
         result = subreview(arguments, cwd=options.cwd, out=out, environment=environment)
         self._charge(result.usage)
-        for rule in result.rules:
-            # With every lens left out on purpose, nothing failed.
-            if rule.fired and rule.id in ("incomplete", "too-large") and not result.nothing_selected:
-                causes = [lens.reason for lens in result.lenses if lens.outcome == "error"]
-                raise Stopped(" ".join(["The code could not be reviewed again.", rule.reason, *causes[:1]]))
+        # With every lens left out on purpose, nothing failed.
+        if (reason := result.unfinished_reason) and not result.nothing_selected:
+            causes = [lens.reason for lens in result.lenses if lens.outcome == "error"]
+            raise Stopped(" ".join(["The code could not be reviewed again.", reason, *causes[:1]]))
         return result
 
     def _left(self) -> Limit:

@@ -192,6 +192,11 @@ class Result(Review):
     rules: tuple[RuleResult, ...]
     usage: Usage
 
+    @property
+    def unfinished_reason(self) -> str | None:
+        """From the rules, since a verdict of REQUEST_CHANGES or NEEDS_HUMAN can hide an unfinished lens."""
+        return next((r.reason for r in self.rules if r.fired and r.id in ("incomplete", "too-large")), None)
+
     def blocks(self, finding: Finding) -> bool:
         """Whether this finding is among the causes of a REQUEST_CHANGES rule that fired."""
         rule = {"critical": "critical-finding", "major": "major-findings"}.get(finding.severity)
