@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,8 +40,7 @@ def main(arguments: Sequence[str]) -> int:
     if parsed.judgements:
         outcomes = matched_by_judgement(outcomes, parsed.judgements)
     summary, matching = summarise(outcomes), "explanation" if parsed.judgements else "location"
-    encoding = sys.stdout.encoding
-    print(views.as_text(outcomes, summary, matching).encode(encoding, "backslashreplace").decode(encoding))
+    print(views.as_text(outcomes, summary, matching))
     if parsed.json:
         try:
             parsed.json.write_text(views.as_json(outcomes, summary, matching), encoding="utf-8")

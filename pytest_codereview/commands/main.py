@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -32,6 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         print(f"pytest-codereview {version('pytest-codereview')}")
         return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe is not UTF-8
     try:
         if verb not in VERBS:
             raise ReviewError(f"'{verb}' is not a command. {suggest(verb, VERBS)}")

@@ -46,8 +46,8 @@ def run_triage(options: Options, files: Sequence[str], *, case: str | None) -> i
             out, {"triage.md": views.markdown(triage), "triage.json": views.record(triage)}
         )
     finally:
-        _print("\n".join(views.terminal(triage, width=shutil.get_terminal_size().columns)))
-    _print(plain(f"Report: {paths[0]} (also {paths[1].name})"))
+        print("\n".join(views.terminal(triage, width=shutil.get_terminal_size().columns)))
+    print(plain(f"Report: {paths[0]} (also {paths[1].name})"))
     return statuses.INCOMPLETE if triage.failures else 0
 
 
@@ -76,9 +76,3 @@ def _open(options: Options, discussion: Discussion, scratch: Path) -> Setting:
 
 def _tell(text: str) -> None:
     print(plain(text), file=sys.stderr)
-
-
-def _print(text: str) -> None:
-    """Comments are in any script, and a Windows pipe is not UTF-8."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, errors="backslashreplace").decode(encoding))
