@@ -84,6 +84,7 @@ runs:
     - name: Keep the reports
       if: always() && steps.review.outputs.verdict != ''
       uses: actions/upload-artifact@v4
+      continue-on-error: true  # it always fails on an Enterprise Server, which must not fail the check
       with:
         name: review-report
         path: review-report

@@ -94,3 +94,11 @@ def test_a_review_runs_the_check_again_when_that_can_change_it(
     assert evaluate(job["if"], context)
     assert runner.shell(job["steps"][0]["run"], expand(job["steps"][0]["env"], context)) == 0, runner.output
     assert github.run_again == [12345678901] * runs_again
+
+
+def test_a_server_that_cannot_keep_artifacts_does_not_fail_the_check():
+    steps = yaml.safe_load((PROJECT / "action.yml").read_bytes())["runs"]["steps"]
+
+    forgiven = [step.get("uses", "").partition("@")[0] for step in steps if step.get("continue-on-error")]
+
+    assert forgiven == ["actions/upload-artifact"]
