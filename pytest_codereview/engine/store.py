@@ -118,7 +118,7 @@ class Store:
         if not any(self._path.parent.iterdir()):
             (self._path.parent / ".gitignore").write_text(f"/.gitignore\n/{FILE_NAME}*\n", encoding="utf-8")
         database = sqlite3.connect(
-            self._path, self._busy_seconds, isolation_level=None, check_same_thread=False
+            self._path, timeout=self._busy_seconds, isolation_level=None, check_same_thread=False
         )
         # Without syncing, only a power cut can damage the file, and damage is noticed.
         database.executescript(f"PRAGMA auto_vacuum = FULL; PRAGMA synchronous = OFF; {TABLE};")
