@@ -23,6 +23,7 @@ CREDENTIAL_VARIABLES = re.compile(
     r"|(?:API|ACCESS|PRIVATE|SIGNING)_KEY|ACCESSTOKEN|^CI_REPOSITORY_URL$|^ACTIONS_ID_TOKEN",
     re.IGNORECASE,
 )
+SHORTEST_CREDENTIAL = 6  # `AUTH_ENABLED=false` holds none, and hiding every `false` would garble text
 # Git sets these for its hooks. They would point a child's own git commands at this repository.
 GIT_HOOK_VARIABLES = frozenset(
     {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_NAMESPACE"}

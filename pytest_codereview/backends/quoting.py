@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterable, Mapping
 
 from pytest_codereview.change.masking import mask
-from pytest_codereview.processes import CREDENTIAL_VARIABLES
+from pytest_codereview.processes import CREDENTIAL_VARIABLES, SHORTEST_CREDENTIAL
 
 MAX_CHARACTERS = 400
-SHORTEST_CREDENTIAL = 6  # hiding every `true` or `1` would garble the text
 URL_USER = re.compile(r"(?<=://)[^/\s]+@")
 
 

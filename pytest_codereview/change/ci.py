@@ -28,13 +28,7 @@ class Build:
 
 def detect_build(environment: Mapping[str, str]) -> Build:
     variables = {name: value for name, value in environment.items() if value}
-    if "GITHUB_ACTIONS" in variables:
-        return _github(variables)
-    if "GITLAB_CI" in variables:
-        return _gitlab(variables)
-    if "JENKINS_URL" in variables:
-        return _jenkins(variables)
-    return Build()
+    return next((read(variables) for marker, read in SYSTEMS.items() if marker in variables), Build())
 
 
 def github_event(variables: Mapping[str, str]) -> dict[str, Any]:
@@ -113,3 +107,7 @@ def _jenkins(variables: Mapping[str, str]) -> Build:
 
 def _present(*values: str | None) -> tuple[str, ...]:
     return tuple(value for value in values if value)
+
+
+# By the variable that marks each system. The first that is set wins.
+SYSTEMS = {"GITHUB_ACTIONS": _github, "GITLAB_CI": _gitlab, "JENKINS_URL": _jenkins}

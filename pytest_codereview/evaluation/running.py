@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_codereview.backends.command import COMMAND_VARIABLE, split_command
+from pytest_codereview.change.ci import SYSTEMS
 from pytest_codereview.change.git import DISTURBING_VARIABLES
 from pytest_codereview.change.model import FileChange
 from pytest_codereview.change.snapshot import WorkingFiles
@@ -33,7 +34,7 @@ from pytest_codereview.subreview import subreview
 
 TREE_VARIABLE = "PYTEST_CODEREVIEW_EVAL_TREE"
 # With these, a case would take its description and its rules from the CI job that runs the evaluation.
-CI_MARKERS = frozenset({"CI", "GITHUB_ACTIONS", "GITLAB_CI", "JENKINS_URL"})
+CI_MARKERS = frozenset({"CI", *SYSTEMS})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,14 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import IO
 
 from pytest_codereview.change.masking import LONGEST_PRIVATE_KEY, MASK, PRIVATE_KEY, mask
-from pytest_codereview.processes import CREDENTIAL_VARIABLES
+from pytest_codereview.processes import CREDENTIAL_VARIABLES, SHORTEST_CREDENTIAL
 
 ESCAPE_SEQUENCES = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])",
 )
 # With the marks that reorder text on screen, and what XML or UTF-8 cannot hold.
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-SHORTEST_CREDENTIAL = 6  # `AUTH_ENABLED=false` holds none
 PIECE_CHARACTERS = 1 << 20
 HEAD_CHARACTERS, TAIL_CHARACTERS = 3000, 5000
 

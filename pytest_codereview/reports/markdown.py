@@ -1,4 +1,4 @@
-"""report.md. Every section of the design is always there, and says so when it is empty."""
+"""report.md. Every section is always there, and says so when it is empty."""
 
 from __future__ import annotations
 
@@ -13,18 +13,6 @@ from pytest_codereview.phrases import counted
 from pytest_codereview.reports import wording
 from pytest_codereview.reports.markup import code, fenced, inline, language_of, prose, table
 from pytest_codereview.reports.text import clip
-
-__all__ = [
-    "code",
-    "fenced",
-    "finding_markdown",
-    "inline",
-    "language_of",
-    "markdown",
-    "markdown_within",
-    "prose",
-    "table",
-]
 
 MOST_LISTED = 200
 MOST_OUTPUT_LINES = 40

@@ -12,7 +12,8 @@ from markdown_it import MarkdownIt
 from pytest_codereview.reports.annotations import annotations
 from pytest_codereview.reports.cases import cases
 from pytest_codereview.reports.junit import junit
-from pytest_codereview.reports.markdown import code, fenced, inline, markdown, prose, table
+from pytest_codereview.reports.markdown import markdown
+from pytest_codereview.reports.markup import code, fenced, inline, prose, table
 from pytest_codereview.reports.record import dump_result
 from pytest_codereview.reports.scanning import code_quality, sarif
 from pytest_codereview.reports.terminal import summary
